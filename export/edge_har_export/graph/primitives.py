@@ -7,9 +7,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from edge_har_export.graph.lines import convolve
+
 
 def _conv(x: Tensor, weight: Tensor, bias: Tensor, **settings: Any) -> Tensor:
-    return (functional.conv1d if x.ndim == 3 else functional.conv2d)(x, weight, bias, **settings)
+    if x.ndim == 3:
+        return convolve(x, weight, bias, **settings)
+    return functional.conv2d(x, weight, bias, **settings)
 
 
 def _norm(x: Tensor, variance: Tensor, gamma: Tensor, beta: Tensor, eps: float) -> Tensor:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from edge_har.model.file import Model
+from edge_har_export.graph.lines import normalise
 from edge_har_export.graph.network import INPUT, Layer, Network
 from edge_har_export.graph.onnx_writer import read_weights
 from edge_har_export.graph.primitives import PRIMITIVES
@@ -63,7 +64,7 @@ class Rebuilt(nn.Module):
         values, result = {INPUT: windows}, windows
         for layer in self._layers:
             if layer.op == "norm":
-                result = self.norms[layer.name](values[layer.inputs[0]])
+                result = normalise(self.norms[layer.name], values[layer.inputs[0]])
             else:
                 operands = [values[name] if name in values else getattr(self, name) for name in layer.inputs]
                 result = PRIMITIVES[layer.op](*operands, **layer.settings)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from edge_har.arrays import F32
+from edge_har_export.networks.block import Block
 from edge_har_export.triples import triples_of
 
 WIDTHS = (32, 48, 64, 96)
@@ -19,10 +20,7 @@ class FixedMounting(nn.Module):
     def __init__(self, channels: Sequence[str], n_labels: int, examples: F32) -> None:
         super().__init__()
         self.views = Views(channels, torch.from_numpy(examples))
-        layers: list[nn.Module] = []
-        for before, after in pairwise((self.views.width, *WIDTHS)):
-            layers += [nn.Conv1d(before, after, 5, 2, 2, bias=False), nn.BatchNorm1d(after), nn.ReLU()]
-        self.body = nn.Sequential(*layers)
+        self.body = nn.Sequential(*(Block(*widths, 5, 2) for widths in pairwise((self.views.width, *WIDTHS))))
         self.classifier = nn.Linear(2 * WIDTHS[-1], n_labels)
 
     def forward(self, windows: Tensor) -> Tensor:

@@ -4,12 +4,14 @@ In it and in its compact stand-in, the features are the output of the first full
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 
 from edge_har.arrays import F32
 from edge_har.errors import EdgeHarError
+from edge_har_export.networks.block import Block
 
 SHORTEST_WINDOW_SAMPLES = 25  # what two convolutions and poolings reduce to one
 
@@ -55,8 +57,6 @@ def paper(n_labels: int, examples: F32, width: int = 500) -> TransferNetwork:
 
 def compact(n_labels: int, examples: F32, width: int = 96) -> TransferNetwork:
     """About 100,000 weights, since it pools over time."""
-    layers: list[nn.Module] = []
-    for before, after in ((examples.shape[2], 64), (64, 96), (96, 96)):
-        layers += [nn.Conv1d(before, after, 5, 2, 2, bias=False), nn.BatchNorm1d(after), nn.ReLU()]
+    layers: list[nn.Module] = [Block(*widths, 5, 2) for widths in pairwise((examples.shape[2], 64, 96, 96))]
     layers += [nn.AdaptiveAvgPool1d(1), nn.Flatten(), nn.Linear(96, width), nn.ReLU()]
     return TransferNetwork(layers, width, n_labels, examples)

@@ -10,6 +10,7 @@ from torch import nn
 from edge_har.arrays import F32, F64, Ints
 from edge_har.signal.frontend import body_axes, gravity_frame
 from edge_har.signal.samples import GRAVITY_MPS2, MIN_RATE_HZ
+from edge_har_export.networks.block import Block
 from edge_har_export.training.trunk import MIRROR, STEP_S, as_trunk, log_uniform
 
 RATE_HZ = 25.0
@@ -24,21 +25,14 @@ _CHUNK_WINDOWS = 512  # keeps the arrays in the processor's cache
 class Network(nn.Module):
     def __init__(self, n_labels: int) -> None:
         super().__init__()
-        layers: list[nn.Module] = []
-        for (before, after), (kernel, stride) in zip(pairwise(_CHANNELS), _KERNELS_AND_STRIDES, strict=True):
-            convolution = nn.Conv1d(before, after, kernel, stride, kernel // 2, bias=False)
-            layers += [convolution, nn.BatchNorm1d(after), nn.ReLU()]
-        self.body = nn.Sequential(*layers)
+        shapes = zip(pairwise(_CHANNELS), _KERNELS_AND_STRIDES, strict=True)
+        self.body = nn.Sequential(*(Block(*widths, *geometry) for widths, geometry in shapes))
         self.dropout = nn.Dropout(0.15)
         self.classifier = nn.Linear(_CHANNELS[-1], n_labels)
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         scores: torch.Tensor = self.classifier(self.dropout(self.body(inputs.permute(0, 2, 1)).mean(2)))
         return scores
-
-
-def make_network(n_labels: int) -> nn.Module:
-    return Network(n_labels)
 
 
 def draw_windows(stretches: Sequence[F32], picks: Ints, rng: np.random.Generator, gyro_share: float) -> F32:

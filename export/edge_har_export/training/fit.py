@@ -27,7 +27,7 @@ def fit(
 ) -> nn.Module:
     """A trained network, on the CPU. The same seed gives the same one, on one machine."""
     rng = np.random.default_rng(seed)
-    with _seeded(seed), _one_thread():
+    with repeatable(seed):
         network = recipe.make_network(corpus, rng).to(device).train()
         groups: list[dict[str, Any]] = [
             {"params": [p for p in network.parameters() if p.dim() > 1]},
@@ -71,19 +71,16 @@ def _rate_factor(step: int, steps: int) -> float:
 
 
 @contextmanager
-def _seeded(seed: int) -> Iterator[None]:
-    """Repeatable inside, with the caller's random state and cuDNN settings back afterwards."""
-    with torch.random.fork_rng(), torch.backends.cudnn.flags(enabled=True, deterministic=True):
-        torch.manual_seed(seed)
-        yield
+def repeatable(seed: int) -> Iterator[None]:
+    """Seeded and on one thread inside, with the caller's settings back afterwards.
 
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """These layers are too small to share out, and on a busy machine threads spin while they wait."""
+    These layers are too small to share out, and on a busy machine threads spin while they wait.
+    """
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        yield
+        with torch.random.fork_rng(), torch.backends.cudnn.flags(enabled=True, deterministic=True):
+            torch.manual_seed(seed)
+            yield
     finally:
         torch.set_num_threads(threads)

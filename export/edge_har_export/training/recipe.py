@@ -39,7 +39,7 @@ FIXED_MOUNTING = Recipe(
     ),
 )
 ANY_ORIENTATION = Recipe(
-    lambda corpus, _: any_orientation.make_network(len(corpus.manifest.labels)),
+    lambda corpus, _: any_orientation.Network(len(corpus.manifest.labels)),
     lambda corpus, picks, rng: any_orientation.draw_windows(corpus.stretches, picks, rng, GYRO_SHARE),
     batch=128,
     reuse=2,

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
 
 from edge_har.arrays import Ints
 from edge_har.errors import EdgeHarError
@@ -14,7 +13,7 @@ from edge_har_export.graph import rebuild
 from edge_har_export.networks.transfer import paper
 from edge_har_export.progress import Observer
 from edge_har_export.training.corpus import Corpus, Source
-from edge_har_export.training.fit import best_device
+from edge_har_export.training.fit import best_device, repeatable
 from edge_har_export.training.layout import manifest_for
 from edge_har_export.training.pipeline import finished, train
 from edge_har_export.training.plan import Plan
@@ -67,8 +66,7 @@ def transfer(
     before = logits_of(network, target.inputs).argmax(1)
     rng, schedule = np.random.default_rng(plan.seed), Schedule(plan.steps or STEPS)
     on_step = observer.stage(f"Transfer by {method}", schedule.steps)
-    with torch.random.fork_rng():
-        torch.manual_seed(plan.seed)
+    with repeatable(plan.seed):
         Tuning(network, corpus, target, guess(network, corpus, target, rng), rng).run(
             method, schedule, on_step
         )
