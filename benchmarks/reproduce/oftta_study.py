@@ -7,7 +7,10 @@ from benchmarks.reproduce import oftta_cost, oftta_features, windows
 from benchmarks.reproduce.jobs import Job, Result
 from benchmarks.reproduce.oftta_folds import SETUPS, Fold, folds
 from benchmarks.reproduce.plan import Plan
+from benchmarks.reproduce.remembering import Answers, Remembering
 from benchmarks.reproduce.trained import ready_to_stream, scored
+from edge_har.adapt.oftta import Oftta
+from edge_har.model.backends import open_backend
 from edge_har.recogniser import Recogniser
 from edge_har_export.evaluation.methods import BASELINE_NAMES, METHODS, Options
 
@@ -66,8 +69,10 @@ def score_method(fold: Fold, method: str, plan: Plan) -> Result:
 
 def score_settings(fold: Fold, rows: dict[str, dict[str, float]], plan: Plan) -> Result:
     model, targets = fold.model(plan), fold.split(plan)[1]
+    answers: Answers = {}
 
     def start(batch: float = SETUPS[fold.data].test_batch, **settings: float) -> Recogniser:
-        return Recogniser(model, adapt="oftta", batch=int(batch), settings=settings)
+        backend = Remembering(model, answers) if "supports" in settings else open_backend(model)
+        return Recogniser(model, adapt=Oftta(model, backend, int(batch), **settings))
 
     return {name: scored(start(**settings), targets) for name, settings in rows.items()}

@@ -1,6 +1,6 @@
 """The transfer paper's pairs of people, and its splits of their windows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import permutations
 from typing import NamedTuple
 
@@ -49,13 +49,16 @@ class Pair:
         return target[unlabelled], target[~unlabelled]
 
 
+PLOTTED = [Pair(data, "large", *PEOPLE[data][:2]) for data in SETUPS]
+
+
 def source_windows(data: str, person: int, plan: Plan) -> Windows:
     source = windows.load(data, plan).of(person)
     return source[source.parts < SETUPS[data].source_parts]
 
 
 def pairs(every_fold: bool) -> list[Pair]:
-    """Every pair's first fold comes first. By default only the pairs that chose the settings have more."""
+    """Every pair's first fold comes first. By default only the plotted pairs have more."""
     everything = [
         Pair(data, size, source, target, fold)
         for fold in range(FOLDS)
@@ -63,4 +66,4 @@ def pairs(every_fold: bool) -> list[Pair]:
         for data in SETUPS
         for source, target in permutations(PEOPLE[data], 2)
     ]
-    return [p for p in everything if every_fold or p.fold == 0 or (p.chose_settings and p.size == "large")]
+    return [p for p in everything if every_fold or p.fold == 0 or replace(p, fold=0) in PLOTTED]

@@ -9,9 +9,9 @@ from benchmarks.reproduce.charts import mean, panels, scatter, table
 from benchmarks.reproduce.jobs import results
 from benchmarks.reproduce.plan import Plan
 from benchmarks.reproduce.transfer_ours import SOME_ACTIVITIES
-from benchmarks.reproduce.transfer_pairs import FOLDS, SETUPS, Pair, pairs
+from benchmarks.reproduce.transfer_pairs import FOLDS, PLOTTED, SETUPS, Pair, pairs
 from benchmarks.reproduce.transfer_paper import METHOD_NAMES
-from benchmarks.reproduce.transfer_study import OURS, PLOTTED
+from benchmarks.reproduce.transfer_study import OURS
 from edge_har_export.transfer.tuning import METHODS
 
 ROWS = (*METHOD_NAMES, *OURS)

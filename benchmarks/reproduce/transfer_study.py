@@ -5,11 +5,9 @@ from functools import partial
 
 from benchmarks.reproduce import transfer_ours, transfer_paper, windows
 from benchmarks.reproduce.jobs import Job
-from benchmarks.reproduce.transfer_pairs import SETUPS, Pair, pairs
-from benchmarks.reproduce.windows import PEOPLE
+from benchmarks.reproduce.transfer_pairs import PLOTTED, pairs
 
 OURS = {"own": transfer_ours.frozen, "stream": transfer_ours.stream, "cluster": transfer_ours.cluster}
-PLOTTED = [Pair(data, "large", *PEOPLE[data][:2]) for data in SETUPS]
 
 
 def jobs(every_fold: bool) -> Iterator[Job]:

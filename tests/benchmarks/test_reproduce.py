@@ -13,8 +13,13 @@ from benchmarks.reproduce.jobs import run_job, stages_left
 from benchmarks.reproduce.oftta_features import unit_gram
 from benchmarks.reproduce.oftta_folds import Fold
 from benchmarks.reproduce.plan import Plan
+from benchmarks.reproduce.remembering import Remembering
 from benchmarks.reproduce.transfer_pairs import Pair, pairs
+from edge_har.adapt.oftta import Oftta
+from edge_har.model.backends import open_backend
+from edge_har.signal.window import Window
 from edge_har_export.networks.transfer import compact, paper
+from tests.model.small import model_of, random_windows, small_network
 
 PAIR = Pair("usc-had", "large", 5, 6)
 
@@ -67,6 +72,19 @@ def test_the_published_oftta_network_trains_and_runs_on_the_shipped_runtime(plan
     assert fold.train(published) == {"steps": 1}
     frozen = oftta_study.score_settings(fold, {"off": {"edtn": False, "prototypes": False}}, published)["off"]
     assert frozen == pytest.approx(oftta_study.score_method(fold, "erm", published)["file order"], abs=0.5)
+
+
+def test_remembered_passes_give_the_scores_of_fresh_ones():
+    model, answers = model_of(small_network()), {}
+
+    def scores(backend, supports):
+        adapter = Oftta(model, backend, 10, supports=supports)
+        return [one for values in random_windows(30) for one in adapter.push(Window(0, values), values)]
+
+    first, passes = scores(Remembering(model, answers), 1), len(answers)
+    np.testing.assert_array_equal(scores(Remembering(model, answers), 25), scores(open_backend(model), 25))
+    np.testing.assert_array_equal(first, scores(open_backend(model), 1))
+    assert len(answers) == passes
 
 
 def test_this_projects_rows_run(plan):

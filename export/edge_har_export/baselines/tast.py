@@ -12,9 +12,9 @@ HEADS = 10
 SHARPNESS = 10.0
 
 
-def prototype_logits(features: Tensor, supports: Tensor, members: Tensor) -> Tensor:
-    """Scaled cosines to the supports' class means. Leading axes are heads."""
-    return SHARPNESS * normalize(features, dim=-1) @ normalize(members @ supports, dim=-1).mT
+def prototype_logits(features: Tensor, prototypes: Tensor) -> Tensor:
+    """Scaled cosines. Leading axes are heads."""
+    return SHARPNESS * normalize(features, dim=-1) @ normalize(prototypes, dim=-1).mT
 
 
 def nearest(features: Tensor, supports: Tensor) -> Tensor:
@@ -57,9 +57,13 @@ class Tast:
         features = self._network.features(batch)
         self._supports.add(features, self._network.classifier(features))
         supports, members = self._supports.entries, self._supports.members
-        projected = self._heads(torch.cat([features, supports]))
-        both = prototype_logits(projected, projected[:, len(batch) :], members)
-        logits = both[:, : len(batch)]
-        of_neighbour = both.detach()[:, len(batch) + nearest(features, supports)]
+        # Heads are affine, so a class mean can be projected in place of all its supports.
+        counts = members.sum(1, keepdim=True)
+        projected = self._heads(torch.cat([features, members @ supports / counts.clamp(min=1)]))
+        prototypes = projected[:, len(batch) :] * (counts > 0)
+        logits = prototype_logits(projected[:, : len(batch)], prototypes)
+        with torch.no_grad():
+            neighbours, of_window = torch.unique(nearest(features, supports), return_inverse=True)
+            of_neighbour = prototype_logits(self._heads(supports[neighbours]), prototypes)[:, of_window]
         descend(self._optimiser, kl_div(logits.log_softmax(-1), as_target(of_neighbour), reduction="sum"))
         return of_neighbour.softmax(-1).mean(0).log()

@@ -24,7 +24,7 @@ class TastBn:
             self._supports.add(batch, self._network(batch))
         embedded = self._network.features(torch.cat([batch, self._supports.entries]))
         features, supports = embedded[: len(batch)], embedded[len(batch) :]
-        both = prototype_logits(embedded, supports, self._supports.members)
+        both = prototype_logits(embedded, self._supports.members @ supports)
         of_neighbour = both.detach()[len(batch) + nearest(features, supports)]
         divergence = kl_div(both[: len(batch)].log_softmax(1), as_target(of_neighbour), reduction="none")
         descend(self._optimiser, divergence.mean())
