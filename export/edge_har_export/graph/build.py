@@ -21,6 +21,7 @@ from edge_har_export.graph.onnx_writer import write_onnx
 from edge_har_export.graph.primitives import PRIMITIVES
 from edge_har_export.graph.tflite_writer import inexpressible, write_tflite
 from edge_har_export.graph.tracing import trace
+from edge_har_export.graph.twin_columns import without_twin_columns
 
 TOLERANCE = 1e-4  # relative to the largest score
 CHECKED_WINDOWS = 32
@@ -42,9 +43,10 @@ def build_model(module: nn.Module, manifest: Manifest, examples: F32) -> Model:
         network = network.up_to(ending.inputs[0])
     network, classifier = _split_classifier(network)
     arrays = _norm_arrays(network) | classifier
-    graphs = {"onnx": write_onnx(network)}
-    if not inexpressible(network):
-        graphs["tflite"] = write_tflite(network)
+    lean = without_twin_columns(network)
+    graphs = {"onnx": write_onnx(lean)}
+    if not inexpressible(lean):
+        graphs["tflite"] = write_tflite(lean)
     layers = json.dumps([asdict(layer) for layer in network.layers]).encode()
     content = b"".join([graphs["onnx"], *(array.tobytes() for array in arrays.values())])
     model = Model(manifest, arrays, graphs, layers, hashlib.sha256(content).hexdigest()[:16])

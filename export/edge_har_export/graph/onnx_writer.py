@@ -74,9 +74,8 @@ class _Writer:
         match layer.op:
             case "conv":
                 geometry = {"strides": settings["stride"], "dilations": settings["dilation"]}
-                self._node(
-                    "Conv", *layer.inputs, pads=settings["padding"] * 2, group=settings["groups"], **geometry
-                )
+                pads = settings["padding"] + settings.get("padding_after", settings["padding"])
+                self._node("Conv", *layer.inputs, pads=pads, group=settings["groups"], **geometry)
             case "linear":
                 product = self._node("MatMul", x, self._node("Transpose", layer.inputs[1]))
                 self._node("Add", product, layer.inputs[2])
@@ -108,18 +107,24 @@ class _Writer:
 
     def _norm(self, layer: Layer) -> None:
         z, channels = layer.inputs[0], layer.shape[1]
-        self._moments.append((self._mean(z, layer.shape), self._mean(self._node("Mul", z, z), layer.shape)))
+        self._moments.append((self._mean(z, layer), self._mean(self._node("Mul", z, z), layer)))
         # With mean 0 and variance 1, this is z * scale + shift in one pass.
         unit = self._floats(np.zeros(channels)), self._floats(np.ones(channels))
         self._node("BatchNormalization", z, f"{layer.name}_scale", f"{layer.name}_shift", *unit, epsilon=0.0)
 
-    def _mean(self, x: str, shape: Shape) -> str:
+    def _mean(self, x: str, norm: Layer) -> str:
         """Per channel, with as many axes as the other BN layers' means."""
-        if len(shape) > 2 and shape[0] == 1:  # the quickest form: it can stay in the convolution's layout
+        shape = norm.shape
+        if repeats := norm.settings.get("repeats"):
+            shares = np.broadcast_to(repeats, (shape[1], 1, *shape[2:])) / (shape[2] * sum(repeats))
+            x = self._node("Conv", x, self._floats(shares), group=shape[1])
+            if shape[0] > 1:
+                x = self._node("ReduceMean", x, axes=[0])
+        elif len(shape) > 2 and shape[0] == 1:  # the quickest form: it can stay in the convolution's layout
             x = self._node("GlobalAveragePool", x)
         else:
             x = self._node("ReduceMean", x, axes=[0, *range(2, len(shape))])
-        rank = max(len(norm.shape) for norm in self._network.norms)
+        rank = max(len(other.shape) for other in self._network.norms)
         return x if len(shape) == rank else self._node("Reshape", x, self._integers([1, -1, 1, 1][:rank]))
 
     def _recurrent(self, layer: Layer) -> None:

@@ -111,7 +111,7 @@ class _Writer:
             case "conv":
                 return self._conv(layer, x, shape)
             case "norm":
-                return self._norm(x, shape)
+                return self._norm(x, shape, settings.get("repeats"))
             case "linear":
                 weights = [graph.constant(self._network.weights[name]) for name in layer.inputs[1:]]
                 return graph.add("FULLY_CONNECTED", [x, *weights], shape, "FullyConnected", keepNumDims=True)
@@ -152,10 +152,11 @@ class _Writer:
         kernel, bias = (self._network.weights[name] for name in layer.inputs[1:])
         kernel = kernel.reshape(*kernel.shape[:3], -1)
         _, height, width, channels = graph.shape(x)
-        down, across = _plane(settings["padding"], 0)
-        if down or across:
-            amounts = graph.integers([(0, 0), (down, down), (across, across), (0, 0)])
-            x = graph.add("PAD", [x, amounts], (1, height + 2 * down, width + 2 * across, channels))
+        before, after = settings["padding"], settings.get("padding_after", settings["padding"])
+        down, across = zip(_plane(before, 0), _plane(after, 0), strict=True)
+        if any(down + across):
+            amounts = graph.integers([(0, 0), down, across, (0, 0)])
+            x = graph.add("PAD", [x, amounts], (1, height + sum(down), width + sum(across), channels))
         fields = {
             "padding": VALID,
             **dict(zip(("strideH", "strideW"), _plane(settings["stride"]), strict=True)),
@@ -168,15 +169,20 @@ class _Writer:
         inputs = [x, graph.constant(kernel.transpose(0, 2, 3, 1)), graph.constant(bias)]
         return graph.add("CONV_2D", inputs, shape, "Conv2D", **fields)
 
-    def _norm(self, z: int, shape: Shape) -> int:
+    def _norm(self, z: int, shape: Shape, repeats: list[int] | None) -> int:
         graph, channels = self._graph, shape[3]
         start = sum(graph.shape(mean)[1] for mean, _ in self._moments)
         span = [graph.integers([start]), graph.integers([channels])]
         scale, shift = (graph.add("SLICE", [source, *span], (channels,)) for source in self._norm_inputs)
         plane = graph.integers([1, 2])
         # A network may have folded time into the batch axis.
-        whole = graph.reshape(z, (1, shape[0] * shape[1], *shape[2:]))
-        square = graph.add("MUL", [whole, whole], graph.shape(whole), "Mul")
-        mean, mean_square = (graph.add("MEAN", [x, plane], (1, channels), "Reducer") for x in (whole, square))
+        counted = whole = graph.reshape(z, (1, shape[0] * shape[1], *shape[2:]))
+        if repeats:
+            counts = graph.constant(np.divide(repeats, np.mean(repeats)).astype(np.float32)[:, None])
+            counted = graph.add("MUL", [whole, counts], graph.shape(whole), "Mul")
+        square = graph.add("MUL", [counted, whole], graph.shape(whole), "Mul")
+        mean, mean_square = (
+            graph.add("MEAN", [x, plane], (1, channels), "Reducer") for x in (counted, square)
+        )
         self._moments.append((mean, mean_square))
         return graph.add("ADD", [graph.add("MUL", [z, scale], shape, "Mul"), shift], shape, "Add")
