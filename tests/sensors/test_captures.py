@@ -107,7 +107,8 @@ def test_a_real_recording_sent_as_bare_rows_is_labelled_with_no_flag(reference):
     _, _, _, start, end = next(
         row for row in np.loadtxt(raw / "labels.txt", int) if row[1] == 1 and row[2] == 1
     )
-    acc_g = np.loadtxt(raw / "acc_exp01_user01.txt")[start:end]
+    # The steps from standing are a toss-up with stairs, which the measured rate would decide.
+    acc_g = np.loadtxt(raw / "acc_exp01_user01.txt")[start + 100 : end]
     lines = rows(Samples.of(np.arange(len(acc_g)) / 50, acc_g * 9.80665), acc_per_g=1)
     port, done = Port(), threading.Event()
 
@@ -129,3 +130,4 @@ def test_a_real_recording_sent_as_bare_rows_is_labelled_with_no_flag(reference):
             player.join()
     port.close()
     assert first["label"] == "walking"
+    assert first["confidence"] > 0.7
