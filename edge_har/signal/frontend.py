@@ -1,18 +1,20 @@
 """Front ends: from windows in the sensor's frame (… × time × channel) to the network's input."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from edge_har.arrays import F32
+from edge_har.arrays import F32, F64
 from edge_har.signal.samples import GRAVITY_MPS2
 
 _GYRO_SCALE_RAD_S = 4.0  # brings rotation to about the size of acceleration in g
 _SCALE = np.repeat(np.array([1 / GRAVITY_MPS2, 1 / _GYRO_SCALE_RAD_S], np.float32), 3)
 _AT_REST = np.array([1, 0, 0, 1, 0, 0, 0, 0], np.float32)
 _SUM = np.ones((3, 1), np.float32)
-# Row j holds the cross products of axis j with each axis, so that a cross product is two matrix products.
-_CROSS = np.cross(np.eye(3)[:, None], np.eye(3)).reshape(3, 9).astype(np.float32)
+
+Vector: TypeAlias = Sequence[Any] | F64  # x, y and z: numbers for one window, arrays for many
 
 
 def body_axes(acc: F32) -> F32:
@@ -21,13 +23,13 @@ def body_axes(acc: F32) -> F32:
     Up is the mean. Ahead is the level direction in which the body is pushed as its vertical acceleration
     rises: sideways pushes cancel between left and right steps. Turning the sensor turns the axes with it.
     """
-    up = _unit(np.ones((1, acc.shape[-2]), np.float32) @ acc)
-    vertical = up @ acc.swapaxes(-1, -2)
-    rise = vertical[..., 2:] - vertical[..., :-2]
-    across = (up @ _CROSS).reshape(*up.shape[:-2], 3, 3)  # v @ across is up × v
-    side = _unit(rise @ acc[..., 1:-1, :] @ across)
-    axes: F32 = np.concatenate((up, -side @ across, side), axis=-2).swapaxes(-1, -2)
-    return axes
+    pushes = acc[..., 1:-1, :].swapaxes(-1, -2) @ (acc[..., 2:, :] - acc[..., :-2, :])
+    sums = np.concatenate((_ones(acc.shape[-2]) @ acc, pushes), axis=-2).reshape(-1, 4, 3)
+    # For one window, Python's arithmetic is far quicker than numpy's calls.
+    total, *by_axis = sums[0].tolist() if len(sums) == 1 else sums.transpose(1, 2, 0).astype(np.float64)
+    up = _unit(total)
+    side = _unit(_cross(up, [_dot(row, up) for row in by_axis]))
+    return np.array((up, _cross(side, up), side), np.float32).T.copy().reshape(*acc.shape[:-2], 3, 3)
 
 
 def gravity_frame(values: F32) -> F32:
@@ -43,9 +45,22 @@ def gravity_frame(values: F32) -> F32:
     return both
 
 
-def _unit(rows: F32) -> F32:
-    unit: F32 = rows / np.sqrt(np.square(rows) @ _SUM + np.float32(1e-20))
-    return unit
+@cache
+def _ones(samples: int) -> F32:
+    return np.ones((1, samples), np.float32)
+
+
+def _dot(a: Vector, b: Vector) -> Any:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+def _cross(a: Vector, b: Vector) -> Vector:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+def _unit(a: Vector) -> Vector:
+    length = (_dot(a, a) + 1e-20) ** 0.5
+    return a[0] / length, a[1] / length, a[2] / length
 
 
 FRONT_ENDS: dict[str, Callable[[F32], F32]] = {"gravity": gravity_frame, "raw": lambda values: values}

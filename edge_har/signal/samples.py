@@ -63,7 +63,7 @@ class Samples:
         return replace(self, t_s=self.t_s[rows], values=self.values[rows], labels=labels)
 
     def has(self, channels: Sequence[str]) -> bool:
-        return all(name in self.channels for name in channels)
+        return channels == self.channels or all(name in self.channels for name in channels)
 
     def columns(self, channels: Sequence[str]) -> F32:
         """The values of these channels, in this order."""
