@@ -73,6 +73,11 @@ class Recogniser:
         """The model's labels, then the taught ones."""
         return self._teacher.labels if self._adapt == "stream" else self.model.manifest.labels
 
+    @property
+    def next_t_s(self) -> float:
+        """The sample time at which the next window ends, unless a gap comes first."""
+        return self._windower.next_end_s
+
     def push(self, samples: Samples) -> list[Prediction]:
         """The predictions that these samples complete."""
         if self.model.manifest.evaluation_only:

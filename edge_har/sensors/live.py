@@ -19,6 +19,8 @@ from edge_har.sensors.wall_time import Calendar
 from edge_har.signal.samples import ACC, Samples
 
 _POLL_S = 0.1  # reading in batches is what keeps the process near idle
+_UNHURRIED_POLL_S = 0.2  # while the samples that the reader waits for are not due
+_HURRIED_POLL_S = 0.005
 _MEASURING_POLL_S = 0.02  # arrival times are only as fine as the polls
 _POLL_BYTES = 2048  # poll before much more than this gathers: a terminal's buffer is small
 _IDLE_S = 0.5
@@ -37,6 +39,7 @@ class LiveSource(Source):
         self._calendar = Calendar()
         self._is_closed = self._has_passed = False
         self._shed = 0
+        self._passed_s = 0.0  # when the latest samples came
         self._said = ("", "")
 
     @property
@@ -76,7 +79,7 @@ class LiveSource(Source):
                 yielded_s = now_s
                 yield _NOTHING
             earlier_round_s, polled_s = round_s, now_s
-            time.sleep(max(self._period_s(round_s) - (time.monotonic() - now_s), 0.0))
+            time.sleep(max(self._period_s(now_s, round_s) - (time.monotonic() - now_s), 0.0))
         if self._link.has_ended and not self._has_passed:
             problem = self.interpreter.problem
             raise EdgeHarError(
@@ -92,7 +95,7 @@ class LiveSource(Source):
             passed += self.interpreter.finish()
         if not passed:
             return []
-        self._has_passed = True
+        self._has_passed, self._passed_s = True, now_s
         self._calendar.note(self.interpreter.last_s, now_s)
         return [Samples(s.t_s, s.values, s.channels, self._calendar.epoch_s, s.labels) for s in passed]
 
@@ -120,11 +123,18 @@ class LiveSource(Source):
         self._shed += stale
         return samples[stale:]
 
-    def _period_s(self, round_s: float) -> float:
-        polled_bytes = self._link.polled_bytes
+    def _period_s(self, now_s: float, round_s: float) -> float:
         if self._monitor.fault:
             return _IDLE_S
-        if polled_bytes > _POLL_BYTES / 4:
-            return min(max(round_s * _POLL_BYTES / polled_bytes, 0.001), _POLL_S)
-        is_measuring = self.interpreter.timer.is_measuring and self._said[0] in ("detecting", "ok")
-        return _MEASURING_POLL_S if is_measuring and self._monitor.is_flowing else _POLL_S
+        period_s = self._wished_period_s(now_s) if self._monitor.is_flowing else _POLL_S
+        polled_bytes = self._link.polled_bytes
+        return min(max(round_s * _POLL_BYTES / polled_bytes, 0.001), period_s) if polled_bytes else period_s
+
+    def _wished_period_s(self, now_s: float) -> float:
+        if self.interpreter.timer.is_measuring and self._said[0] in ("detecting", "ok"):
+            return _MEASURING_POLL_S
+        if self.wanted_s is None or not self.interpreter.calibrator.is_passing:
+            return _POLL_S
+        # Wake as the wanted sample arrives. If it is late, wait twice as long each time.
+        due_s = self._passed_s + self.wanted_s - self.interpreter.last_s
+        return min(abs(due_s - now_s) + _HURRIED_POLL_S, _UNHURRIED_POLL_S)

@@ -48,6 +48,7 @@ class Source(ABC):
 
     live: bool
     interpreter: Interpreter
+    wanted_s: float | None = None  # the sample time that the reader waits for, if it says so
 
     @abstractmethod
     def events(self) -> Iterator[Samples | Status]:

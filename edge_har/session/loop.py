@@ -94,6 +94,7 @@ class Session:
 
     def _classify(self, samples: Samples) -> list[Event]:
         predictions = self.recogniser.push(samples)
+        self.source.wanted_s = self.recogniser.next_t_s
         statuses = [
             Status(t_s, None if samples.epoch_s is None else samples.epoch_s + t_s, state, DETAILS[state])
             for t_s, quality in self.recogniser.qualities

@@ -40,6 +40,10 @@ class Windower:
         self._varied_acc_mps2: F32 = self._values[:, self._acc]
         self._restart(0.0)
 
+    @property
+    def next_end_s(self) -> float:
+        return self._next_start_s() + (self._window_samples - 1 + REACH_SAMPLES) / self._rate_hz
+
     def push(self, samples: Samples) -> list[Window]:
         """The windows that these samples complete."""
         if not len(samples):
@@ -59,6 +63,9 @@ class Windower:
             self._restart(float(t_s[start]))
         self._cut(t_s[start:], values[start:], windows)
         return windows
+
+    def _next_start_s(self) -> float:
+        return self._origin_s + self._first_sample / self._rate_hz
 
     def _restart(self, origin_s: float) -> None:
         self._origin_s = origin_s
@@ -85,8 +92,7 @@ class Windower:
         """Add the windows of a stretch without gaps, and keep the samples that later ones need."""
         rate_hz, size = self._rate_hz, self._window_samples
         while True:
-            start_s = self._origin_s + self._first_sample / rate_hz
-            end_s = start_s + (size - 1 + REACH_SAMPLES) / rate_hz
+            start_s, end_s = self._next_start_s(), self.next_end_s
             if t_s[-1] < end_s:
                 break
             kept = 0 if self._previous is None else max(size - self._hop_samples, 0)
