@@ -88,7 +88,7 @@ class Recogniser:
         self._epoch_s = samples.epoch_s if len(samples) else self._epoch_s
         windows = self._windower.push(samples)
         self.qualities = [(window.t_s, window.quality) for window in windows]
-        return self._classify(windows)
+        return self._classify(windows) if windows else []
 
     def push_window(self, values: ArrayLike) -> list[Prediction]:
         """Classify a window that is already cut: time × channel, at the model's rate."""

@@ -12,6 +12,8 @@ from edge_har.names import check_name, is_formula
 from edge_har.signal.samples import ACC, GYRO, Samples
 
 SYNC_EVERY_S = 0.5
+# Finer than any sensor's steps. Numbers with no exponent are read back much faster.
+_FORMS = dict.fromkeys(ACC, "%.5f") | dict.fromkeys(GYRO, "%.6f")
 
 
 def check_recorded_label(text: str) -> str:
@@ -69,7 +71,7 @@ class RecordingWriter:
 
     def _format(self, samples: Samples, label: str) -> str:
         present = [name for name in self.channels if name in samples.channels]
-        cells = ["%.4f", *("%.6g" if name in present else "" for name in self.channels)]
+        cells = ["%.4f", *(_FORMS.get(name, "%.6g") if name in present else "" for name in self.channels)]
         pattern = _csv_row([*cells, label.replace("%", "%%")])
         times_s, rows = (samples.t_s + self._epoch_s).tolist(), samples.columns(present).tolist()
         return "".join(pattern % (t_s, *row) for t_s, row in zip(times_s, rows, strict=True))

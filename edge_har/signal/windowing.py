@@ -13,6 +13,7 @@ from edge_har.signal.samples import ACC, GRAVITY_MPS2, MIN_RATE_HZ, Samples
 from edge_har.signal.window import Mode, Quality, Window
 
 MAX_BUFFERED_SAMPLES = 1_000_000
+_MAX_DEFERRED_SAMPLES = 256
 _MAX_ACC_MPS2 = 40 * GRAVITY_MPS2  # beyond any wearable's range, so a corrupt value
 _REPEAT_S = 0.8  # one value for this long is suspect, and for a whole window is stuck
 
@@ -38,6 +39,8 @@ class Windower:
         self._t_s: F64 = np.empty(0)
         self._values: F32 = np.empty((0, len(self._channels)), np.float32)
         self._varied_acc_mps2: F32 = self._values[:, self._acc]
+        self._deferred_s: list[float] = []
+        self._deferred: list[F32] = []
         self._restart(0.0)
 
     @property
@@ -48,7 +51,13 @@ class Windower:
         """The windows that these samples complete."""
         if not len(samples):
             return []
-        t_s, values = without_bad_values(samples.t_s, self._select(samples), len(self._required))
+        t_s, values = samples.t_s, self._select(samples)
+        if len(t_s) == 1 and self._defer(t_s.item(), values):
+            return []
+        if self._deferred_s:
+            t_s, values = np.append(self._deferred_s, t_s), np.concatenate((*self._deferred, values))
+            self._deferred_s, self._deferred = [], []
+        t_s, values = without_bad_values(t_s, values, len(self._required))
         if not len(t_s):
             return []
         if not len(self._t_s):
@@ -63,6 +72,16 @@ class Windower:
             self._restart(float(t_s[start]))
         self._cut(t_s[start:], values[start:], windows)
         return windows
+
+    def _defer(self, t_s: float, row: F32) -> bool:
+        """Set a lone sample aside if it cannot end a window: many cost no more to check than one."""
+        if not len(self._t_s) or len(self._deferred_s) >= _MAX_DEFERRED_SAMPLES:
+            return False
+        if not (self._deferred_s[-1] if self._deferred_s else self._t_s.item(-1)) <= t_s < self.next_end_s:
+            return False
+        self._deferred_s.append(t_s)
+        self._deferred.append(row.copy())
+        return True
 
     def _next_start_s(self) -> float:
         return self._origin_s + self._first_sample / self._rate_hz

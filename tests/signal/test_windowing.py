@@ -35,6 +35,23 @@ def test_chunk_boundaries_never_change_a_window(rate_hz, shares, seed):
         assert np.array_equal(one.values, other.values)
 
 
+@pytest.mark.parametrize("jump_s", [0, 0.3, 3, -4])
+@pytest.mark.parametrize("rate_hz", [10, 400])
+def test_lone_samples_from_a_reused_buffer_give_each_window_at_once(rate_hz, jump_s):
+    samples = simulate([("walking", 12)], rate_hz=rate_hz)
+    samples.t_s[len(samples) // 2 :] += jump_s
+    samples.values[len(samples) // 3, 0] = np.nan
+    windower, row, windows = Windower(ACC + GYRO, 25, 64, 25, True), np.empty(6, np.float32), []
+    for t_s, row[:] in zip(samples.t_s, samples.values, strict=True):
+        for window in windower.push(Samples.of(t_s, row)):
+            assert t_s - window.t_s < 1.01 / rate_hz + max(jump_s, 0)
+            windows.append(window)
+    assert len(windows) > 5
+    for one, other in zip(cut(samples), windows, strict=True):
+        assert one.t_s == other.t_s
+        assert np.array_equal(one.values, other.values)
+
+
 @pytest.mark.parametrize("rate_hz", [8.5, 50, 400])
 def test_a_window_uses_no_sample_later_than_its_time(rate_hz):
     samples = simulate([("running", 8)], rate_hz=rate_hz)

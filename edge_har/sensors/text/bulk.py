@@ -1,5 +1,6 @@
 """Parses many clean rows at once, at numpy's speed. Each function gives None if any row is not clean."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -11,6 +12,7 @@ Column: TypeAlias = Sequence[str] | NDArray[Any]
 NUMBER, TEXT, UNUSED = "f8", "O", "U1"
 _WORTH_A_TRICK = 100  # lines
 _EXACT_DIGITS = 15  # a float holds any whole number this long
+_TOO_LONG = re.compile(rf"[\d.]{{{_EXACT_DIGITS + 2}}}")
 _POWERS = 10.0 ** np.arange(_EXACT_DIGITS + 1)
 
 
@@ -34,9 +36,11 @@ def _load(lines: list[str], separator: str | None, kinds: Sequence[str]) -> list
 def _load_decimals(lines: list[str], separator: str, kinds: Sequence[str]) -> list[Column] | None:
     """Reads 12.345 as 12345 / 1000, which is nearly three times as fast and rounds exactly alike."""
     whole = "\n".join([*lines, ""])
+    if '"' in whole or "e-" in whole or "E-" in whole or _TOO_LONG.search(lines[0]):
+        return None  # the usual obstacles, found before any work
     data = np.frombuffer(whole.encode(), np.uint8)
     found = np.flatnonzero((data == ord(".")) | (data == ord(separator)) | (data == ord("\n")))
-    if len(found) % len(lines) or '"' in whole:
+    if len(found) % len(lines):
         return None
     marks = found.reshape(len(lines), -1)
     pattern = data[marks[0]]
