@@ -1,19 +1,12 @@
 """The few operations that every exported network is made of, defined by their PyTorch meaning."""
 
 from collections.abc import Callable
-from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from edge_har_export.graph.lines import convolve
-
-
-def _conv(x: Tensor, weight: Tensor, bias: Tensor, **settings: Any) -> Tensor:
-    if x.ndim == 3:
-        return convolve(x, weight, bias, **settings)
-    return functional.conv2d(x, weight, bias, **settings)
+from edge_har_export.graph.channels_last import convolve
 
 
 def _norm(x: Tensor, variance: Tensor, gamma: Tensor, beta: Tensor, eps: float) -> Tensor:
@@ -51,7 +44,7 @@ PRIMITIVES: dict[str, Callable[..., Tensor]] = {
     "gelu": functional.gelu,
     "softmax": lambda x, axis: x.softmax(axis),
     "log_softmax": lambda x, axis: x.log_softmax(axis),
-    "conv": _conv,
+    "conv": convolve,
     "linear": functional.linear,
     "norm": _norm,
     "max_pool": _max_pool,

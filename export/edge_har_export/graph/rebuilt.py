@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from edge_har.model.file import Model
-from edge_har_export.graph.lines import normalise
+from edge_har_export.graph.channels_last import normalise
 from edge_har_export.graph.network import INPUT, Layer, Network
 from edge_har_export.graph.onnx_writer import read_weights
 from edge_har_export.graph.primitives import PRIMITIVES

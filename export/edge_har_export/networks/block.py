@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from edge_har_export.graph.lines import convolve, normalise
+from edge_har_export.graph.channels_last import convolve, normalise
 
 
 class Block(nn.Module):

@@ -1,7 +1,7 @@
-"""Convolution and BN on window × channel × time, with each sample's channels side by side in memory.
+"""Convolution and BN with each sample's channels side by side in memory. Axes keep PyTorch's order.
 
-PyTorch's own layers for lines reorder the data at every step, which can take as long as the arithmetic.
-The tracer runs in inference mode, and there gets those plain layers, which the graph writers know.
+PyTorch's plain layers reorder the data at every step, which can take as long as the arithmetic.
+The tracer runs in inference mode, and there gets those layers, which the graph writers know.
 """
 
 from collections.abc import Callable, Sequence
@@ -21,7 +21,11 @@ def convolve(
     groups: int = 1,
 ) -> Tensor:
     if torch.is_inference_mode_enabled():
-        return functional.conv1d(maps, weight, bias, stride, padding, dilation, groups)
+        plain = functional.conv1d if maps.ndim == 3 else functional.conv2d
+        return plain(maps, weight, bias, stride, padding, dilation, groups)
+    if maps.ndim == 4:
+        kernels = weight.contiguous(memory_format=torch.channels_last)
+        return functional.conv2d(maps, kernels, bias, stride, padding, dilation, groups)
     planes = maps.mT.contiguous()[:, None].permute(0, 3, 1, 2)
     geometry = (1, *stride), (0, *padding), (1, *dilation)
     return functional.conv2d(planes, weight[:, :, None], bias, *geometry, groups).squeeze(2)

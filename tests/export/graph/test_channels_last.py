@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch import nn
 
-from edge_har_export.graph.lines import convolve, normalise
+from edge_har_export.graph.channels_last import convolve, normalise
 
 
 @pytest.mark.parametrize("training", [True, False])
