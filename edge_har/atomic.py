@@ -1,7 +1,8 @@
-"""Replacing a file so that a crash or a full disk leaves the old one whole."""
+"""Writing so that a crash or a full disk leaves what was there whole."""
 
 import os
 from pathlib import Path
+from typing import BinaryIO
 
 
 def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:
@@ -23,3 +24,16 @@ def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:
         os.fsync(folder)
     finally:
         os.close(folder)
+
+
+def append_whole(file: BinaryIO, content: bytes, sync: bool = False) -> None:
+    """Add all of `content` to an unbuffered file, or none of it."""
+    size = file.seek(0, os.SEEK_END)
+    try:
+        while content:
+            content = content[file.write(content) :]
+        if sync:
+            os.fsync(file.fileno())
+    except OSError:
+        file.truncate(size)
+        raise

@@ -17,7 +17,7 @@ from edge_har.adapt.frozen import Frozen
 from edge_har.adapt.learnt import Learnt
 from edge_har.adapt.oftta import Oftta
 from edge_har.adapt.profile_merge import model_of
-from edge_har.adapt.settings import Settings
+from edge_har.adapt.settings import Settings, filled
 from edge_har.adapt.smoothing import softmax
 from edge_har.adapt.state import WearerState, below, fill, prefixed
 from edge_har.adapt.stream import Stream
@@ -154,7 +154,7 @@ class Recogniser:
 
     def _start_adapter(self) -> Adapter:
         if self._adapt == "stream":
-            settings = Settings.of({**self.model.manifest.adaptation, **self._settings})
+            settings = filled(Settings, {**self.model.manifest.adaptation, **self._settings}, "stream")
             return Stream(self.model, self.backend, settings, self._smoothing is not False)
         if self._adapt == "oftta":
             self._waiting.clear()

@@ -7,6 +7,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from edge_har.atomic import append_whole
 from edge_har.errors import EdgeHarError
 from edge_har.names import check_name, is_formula
 from edge_har.signal.samples import ACC, GYRO, Samples
@@ -77,12 +78,9 @@ class RecordingWriter:
         return "".join(pattern % (t_s, *row) for t_s, row in zip(times_s, rows, strict=True))
 
     def _append(self, text: str) -> None:
-        content, start = text.encode(), self._file.tell()
         try:
-            while content:
-                content = content[self._file.write(content) :]
+            append_whole(self._file, text.encode())  # a row cut short would read as other numbers
         except OSError as error:
-            self._file.truncate(start)  # a row cut short would read as other numbers
             raise OSError(error.errno, error.strerror, str(self.path)) from error
 
 

@@ -61,3 +61,10 @@ def test_a_window_can_be_pushed_ready_cut(columns):
 def test_a_mistake_is_named(mistake, message):
     with pytest.raises(EdgeHarError, match=message):
         mistake(Recogniser(MODEL))
+
+
+def test_an_any_orientation_model_trained_without_a_gyro_needs_gravity_too():
+    model = replace(MODEL, manifest=replace(MODEL.manifest, channels=("ax", "ay", "az"), modes=("full",)))
+    assert Recogniser(model).push(SAMPLES)
+    with pytest.raises(EdgeHarError, match="m/s² with gravity"):
+        Recogniser(model).push(replace(SAMPLES, values=SAMPLES.values / GRAVITY_MPS2))

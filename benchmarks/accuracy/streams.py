@@ -12,7 +12,6 @@ from edge_har.signal.samples import ACC, GRAVITY_MPS2, Samples
 from edge_har_export.datasets import load_dataset
 from edge_har_export.datasets.dataset import Dataset
 from edge_har_export.evaluation.methods import METHODS, Options
-from edge_har_export.evaluation.replay import replay
 from edge_har_export.evaluation.scores import Scores
 from edge_har_export.evaluation.wearing import Order, Wearing, wearings
 
@@ -63,9 +62,8 @@ def scored(
     smoothing: bool = True,
 ) -> Scores:
     """Each stream from a fresh state."""
-    options, chosen = Options(settings=settings, smoothing=smoothing), METHODS[method]
-    batch = options.batch if chosen.batched else 1
-    return Scores([replay(chosen.start(model, options), stream, batch) for stream in streams])
+    options = Options(settings=settings, smoothing=smoothing)
+    return Scores([METHODS[method].replay(model, options, stream) for stream in streams])
 
 
 def altered(streams: Iterable[Wearing], change: Callable[[Samples], Samples]) -> list[Wearing]:

@@ -10,12 +10,10 @@ from edge_har.signal.window import Window
 class Frozen:
     def __init__(self, model: Model, backend: Backend, smooths: bool = False) -> None:
         self._smoother = Smoother(len(model.manifest.labels)) if smooths else None
-        self._backend = backend
-        self._weight: F32 = model.arrays["classifier_weight"]
-        self._bias: F32 = model.arrays["classifier_bias"]
+        self._model, self._backend = model, backend
 
     def push(self, window: Window, inputs: F32) -> list[F32]:
-        scores = self._weight.dot(self._backend.features(inputs)) + self._bias
+        scores = self._model.scores(self._backend.features(inputs))
         return [self._smoother.step(scores, not window.follows_gap) if self._smoother else scores]
 
     def flush(self) -> list[F32]:

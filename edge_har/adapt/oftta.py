@@ -1,15 +1,17 @@
 """OFTTA as published (Wang et al., IMWUT 2024): EDTN on each batch, then a prototype support set."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
+from edge_har.adapt.batched import Batched
 from edge_har.adapt.edtn import Edtn, depth_ratios
+from edge_har.adapt.settings import filled
+from edge_har.adapt.smoothing import log_softmax
 from edge_har.arrays import F32, F64
 from edge_har.errors import EdgeHarError
 from edge_har.model.backends import Backend
 from edge_har.model.file import Model
-from edge_har.signal.window import Window
 
 
 @dataclass(frozen=True)
@@ -30,38 +32,30 @@ class Settings:
         return depth_ratios(layers, self.first_ratio, self.last_ratio)
 
 
-class Oftta:
+class Oftta(Batched):
     """Answers `batch` windows at a time, holding no more than those and M features a class."""
 
     def __init__(self, model: Model, backend: Backend, batch: int = 180, **settings: float) -> None:
+        super().__init__(batch)
         self._settings = chosen = _checked(batch, settings)
-        self._backend, self._batch = backend, batch
-        self._weight, self._bias = model.arrays["classifier_weight"], model.arrays["classifier_bias"]
+        self._model, self._backend, weight = model, backend, model.arrays["classifier_weight"]
         ends = np.cumsum(model.arrays["bn_sizes"])
         self._layers = list(map(slice, [0, *ends], ends)) if chosen.edtn else []
         self._edtn = Edtn(model, chosen.ratios(len(ends)), bool(chosen.mix_variances))
-        self._waiting: list[F32] = []
         self._moments = np.zeros((2, len(model.arrays["bn_var"])), np.float32)
-        self._supports = _Supports(self._weight.shape, int(chosen.supports))
-        self._supports.add(self._weight, self._logits(self._weight))
+        self._supports = _Supports(weight.shape, int(chosen.supports))
+        self._supports.add(weight, model.scores(weight))
 
-    def push(self, window: Window, inputs: F32) -> list[F32]:
-        self._waiting.append(inputs.copy())
-        return self.flush() if len(self._waiting) >= self._batch else []
-
-    def flush(self) -> list[F32]:
-        batch, self._waiting = self._waiting, []
-        if not batch:
-            return []
+    def _answer(self, batch: F32) -> F32:
         self._normalise_on(batch)
         features = np.array([self._backend.features(inputs).copy() for inputs in batch])
-        scores = self._logits(features)
+        scores = self._model.scores(features)
         if self._settings.prototypes:
             self._supports.add(features, scores)
             scores = features @ self._supports.prototypes.T
-        return list(scores)
+        return scores
 
-    def _normalise_on(self, batch: list[F32]) -> None:
+    def _normalise_on(self, batch: F32) -> None:
         """A layer's statistics depend on those before it, so each pass over the batch settles one layer."""
         for channels in self._layers:
             total = np.zeros_like(self._moments[:, channels], np.float64)
@@ -69,10 +63,6 @@ class Oftta:
                 total += self._backend.features_and_moments(inputs)[1][:, channels]
             self._moments[:, channels] = total / len(batch)
             self._backend.set_norm(*self._edtn.norm(self._moments))
-
-    def _logits(self, features: F32) -> F32:
-        logits: F32 = features @ self._weight.T + self._bias
-        return logits
 
 
 class _Supports:
@@ -84,8 +74,7 @@ class _Supports:
         self._entries: list[list[tuple[float, F32]]] = [[] for _ in self.prototypes]
 
     def add(self, features: F32, logits: F32) -> None:
-        shifted = logits - logits.max(axis=1, keepdims=True)
-        log_shares = shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
+        log_shares = log_softmax((logits - logits.max(axis=1, keepdims=True)).T).T
         entropies = -(np.exp(log_shares) * log_shares).sum(axis=1)
         changed = set()
         for feature, label, entropy in zip(features, logits.argmax(axis=1), entropies, strict=True):
@@ -104,10 +93,7 @@ def _unit(vector: F32) -> F32:
 
 
 def _checked(batch: int, given: dict[str, float]) -> Settings:
-    known = [field.name for field in fields(Settings)]
-    if unknown := sorted(set(given) - set(known)):
-        raise EdgeHarError(f"oftta has no setting {unknown[0]}. Choose from {', '.join(known)}.")
-    settings = Settings(**given)
+    settings = filled(Settings, given, "oftta")
     if batch < 1 or settings.supports < 1:
         raise EdgeHarError("oftta's batch and supports count windows. Give 1 or more.")
     low, high = sorted((settings.first_ratio, settings.last_ratio))

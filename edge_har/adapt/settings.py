@@ -1,9 +1,12 @@
 """The knobs of streaming adaptation. A model's manifest overrides the defaults."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from typing import TypeVar
 
 from edge_har.errors import EdgeHarError
+
+SettingsT = TypeVar("SettingsT")
 
 
 @dataclass(frozen=True)
@@ -23,9 +26,10 @@ class Settings:
     habit: float = 0.7  # how much the smoother favours classes that the wearer has shown
     sharpness: float = 0.55  # calibrates confidence; never changes the label
 
-    @classmethod
-    def of(cls, given: Mapping[str, float]) -> "Settings":
-        known = [field.name for field in fields(cls)]
-        if unknown := sorted(set(given) - set(known)):
-            raise EdgeHarError(f"There is no adaptation setting {unknown[0]!r}. Use {', '.join(known)}.")
-        return cls(**given)
+
+def filled(kind: type[SettingsT], given: Mapping[str, float], method: str) -> SettingsT:
+    """A method's settings, with these in place of the defaults."""
+    known = list(vars(kind()))
+    if unknown := sorted(set(given) - set(known)):
+        raise EdgeHarError(f"{method} has no adaptation setting {unknown[0]!r}. Use {', '.join(known)}.")
+    return kind(**given)

@@ -44,9 +44,8 @@ class Signer:
     """Runs the graph on a window, and returns all that adaptation and teaching need from it."""
 
     def __init__(self, model: Model, backend: Backend) -> None:
-        self._backend, self._describer = backend, Describer(model)
+        self._model, self._backend, self._describer = model, backend, Describer(model)
         arrays = model.arrays
-        self._weight, self._bias = arrays["classifier_weight"], arrays["classifier_bias"]
         self._maps = {}
         for mode in model.manifest.modes:
             projection, centre = arrays.get(f"{mode}.projection"), arrays.get(f"{mode}.centre")
@@ -65,7 +64,7 @@ class Signer:
     def read(self, inputs: F32, mode: Mode) -> tuple[F32, F32, F32]:
         """The network's log-probabilities, the signature, and the BN moments (valid until the next call)."""
         features, moments = self._backend.features_and_moments(inputs)
-        scores = self._weight.dot(features) + self._bias
+        scores = self._model.scores(features)
         projection, centre = self._maps[mode]
         signature = projection.dot(self._describer.describe(features, scores, moments)) - centre
         return log_softmax(scores), signature, moments

@@ -1,4 +1,4 @@
-"""The arguments that `train` and `evaluate` share: which data to read, and how to train on it."""
+"""The arguments that the workstation's commands share: which data to read, and how to train on it."""
 
 import argparse
 import re
@@ -13,6 +13,11 @@ def add_data_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "data", type=Path, metavar="DATA", help="a folder of recordings for each person, or a public data set"
     )
+    add_selection_arguments(parser)
+    parser.add_argument("--seed", type=whole(0), default=0, help="the same seed repeats a run (default: 0)")
+
+
+def add_selection_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--people", nargs="+", metavar="WHO", help="only these, such as alice,bob or 1-5")
     parser.add_argument(
         "--label-map",
@@ -20,7 +25,6 @@ def add_data_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE.toml",
         help='lines such as sitting = "still"; [] leaves one out',
     )
-    parser.add_argument("--seed", type=whole(0), default=0, help="the same seed repeats a run (default: 0)")
 
 
 def add_training_arguments(parser: argparse.ArgumentParser, title: str) -> None:

@@ -82,11 +82,11 @@ def main(args: argparse.Namespace) -> int:
 
 def _one_fold(args: argparse.Namespace) -> "tuple[Iterator[tuple[Model, Dataset]], LabelMap]":
     from edge_har.model.file import load_model
-    from edge_har.signal.samples import ACC, GYRO
+    from edge_har_export.datasets import needs_all_units
     from edge_har_export.datasets.label_map import label_map_for
 
     model = load_model(args.model)
-    dataset, given = _load(args, all_units=not set(model.manifest.channels) <= set(ACC + GYRO))
+    dataset, given = _load(args, needs_all_units(model.manifest.channels))
     return iter([(model, dataset)]), label_map_for(dataset, model.manifest.labels, given)
 
 

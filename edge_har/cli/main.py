@@ -9,6 +9,7 @@ from importlib import import_module
 
 from edge_har import __version__
 from edge_har.errors import EdgeHarError
+from edge_har.outputs.screen import abandon
 
 # Each is a module of this package with `add_arguments(parser)` and `main(args) -> int`.
 COMMANDS = {
@@ -55,8 +56,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 0
     except BrokenPipeError:
-        # Python flushes stdout again on exit, which would fail the same way.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        abandon(sys.stdout)
         return 0
     except EdgeHarError as error:
         return _fail(str(error))

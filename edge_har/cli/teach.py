@@ -58,7 +58,7 @@ def _read_file(args: argparse.Namespace) -> "Samples":
 
     blocks, size_bytes = [], 0
     with open_source(args) as source:
-        for block in filter(len, source):
+        for block in source:
             blocks.append(block)
             size_bytes += block.t_s.nbytes + block.values.nbytes
             if size_bytes > MAX_BYTES:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_har.arrays import F32
 from edge_har.atomic import write_atomically
 from edge_har.errors import EdgeHarError
 from edge_har.model.manifest import Manifest
@@ -32,6 +33,11 @@ class Model:
     graphs: dict[str, bytes] = field(repr=False)  # by back end
     layers: bytes = field(repr=False)  # JSON, from which a PyTorch module is rebuilt
     checksum: str  # of the network alone: statistics and settings do not change it
+
+    def scores(self, features: F32) -> F32:
+        """The classifier's logits for one window's features, or for a row of them each."""
+        logits: F32 = features.dot(self.arrays["classifier_weight"].T) + self.arrays["classifier_bias"]
+        return logits
 
 
 class _TooLargeError(Exception):

@@ -50,10 +50,8 @@ class Manifest:
 
     def windower(self, hop_samples: int | None = None) -> Windower:
         """Cuts a stream into this model's windows."""
-        hop_samples = hop_samples or self.hop_samples
-        return Windower(
-            self.channels, self.rate_hz, self.window_samples, hop_samples, "no_gyro" in self.modes
-        )
+        timing = self.rate_hz, self.window_samples, hop_samples or self.hop_samples
+        return Windower(self.channels, *timing, "no_gyro" in self.modes, self.front_end == "gravity")
 
     def _require(self, name: str, holds: bool, wanted: str) -> None:
         if not holds:

@@ -1,7 +1,6 @@
 """Events as JSON, one object a line."""
 
 import json
-import os
 import select
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -9,6 +8,7 @@ from io import UnsupportedOperation
 from typing import Any, TextIO
 
 from edge_har.events import Event, Prediction
+from edge_har.outputs.screen import abandon
 from edge_har.signal.samples import Samples
 
 _UNIX_EPOCH = datetime(1970, 1, 1)
@@ -45,8 +45,7 @@ class JsonLines:
             self._stream.write(f"{json.dumps(as_record(event))}\n")
             self._stream.flush()
         except KeyboardInterrupt:
-            # The reader may have stalled; the flush at exit would then wait for ever.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
+            abandon(self._stream)  # the reader may have stalled
             raise
 
     def observe(self, samples: Samples) -> None:

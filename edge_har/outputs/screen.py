@@ -21,6 +21,11 @@ def can_redraw(stream: TextIO) -> bool:
     return stream.isatty() and os.environ.get("TERM") != "dumb"
 
 
+def abandon(stream: TextIO) -> None:
+    """Drop what is still to be written, so that Python's flush at exit can neither fail nor wait."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
 def warn(message: str) -> None:
     """One line on stderr. A Screen on the same terminal is drawn again below it."""
     erase = f"\r{_ERASE_BELOW}" if can_redraw(sys.stderr) else ""

@@ -28,11 +28,12 @@ class Windower:
         window_samples: int,
         hop_samples: int,
         gyro_optional: bool = False,
+        needs_gravity: bool = False,
     ) -> None:
         self._channels = tuple(channels)
         self._required = ACC if gyro_optional else self._channels
         self._acc = np.array([self._channels.index(name) for name in ACC if name in self._channels], np.intp)
-        self._gyro_optional = gyro_optional
+        self._gyro_optional, self._needs_gravity = gyro_optional, needs_gravity
         self._rate_hz = rate_hz
         self._window_samples = window_samples
         self._hop_samples = hop_samples
@@ -156,7 +157,7 @@ class Windower:
                     return "stuck"
         sizes_mps2 = np.abs(acc_mps2)
         peak_mps2 = sizes_mps2.item(sizes_mps2.argmax())  # quicker than max() on so few
-        if self._gyro_optional and not 0.4 * GRAVITY_MPS2 < peak_mps2 < _MAX_ACC_MPS2:
+        if self._needs_gravity and not 0.4 * GRAVITY_MPS2 < peak_mps2 < _MAX_ACC_MPS2:
             return "unusable"
         share = clipped_share(acc_mps2, peak_mps2)
         return "saturated" if share > 0.5 else "clipping" if share else "ok"

@@ -36,12 +36,11 @@ def with_statistics(model: Model, windows: Mapping[Mode, F32], label_ids: Ints, 
 
 def _observe(model: Model, inputs: F32) -> tuple[F64, F64]:
     backend, describer = open_backend(model), Describer(model)
-    weight, bias = model.arrays["classifier_weight"], model.arrays["classifier_bias"]
     descriptions = np.empty((len(inputs), len(describer.vector)))
     moments = np.empty((len(inputs), 2, len(model.arrays["bn_var"])))
     for row, window in enumerate(inputs):
         features, own_moments = backend.features_and_moments(window)
-        descriptions[row] = describer.describe(features, weight @ features + bias, own_moments)
+        descriptions[row] = describer.describe(features, model.scores(features), own_moments)
         moments[row] = own_moments
     return descriptions, moments
 

@@ -13,7 +13,7 @@ from edge_har.signal.windowing import Windower
 
 
 def cut(*blocks, gyro_optional=True):
-    windower = Windower(ACC + GYRO, 25, 64, 25, gyro_optional)
+    windower = Windower(ACC + GYRO, 25, 64, 25, gyro_optional, needs_gravity=gyro_optional)
     return [window for block in blocks for window in windower.push(block)]
 
 

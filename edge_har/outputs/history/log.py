@@ -9,6 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import BinaryIO
 
+from edge_har.atomic import append_whole
 from edge_har.errors import EdgeHarError
 from edge_har.events import Event
 from edge_har.outputs.bouts import Bout, BoutTracker
@@ -89,13 +90,7 @@ class BoutLog:
             size = self._file.seek(0, os.SEEK_END)
         if size and os.pread(self._file.fileno(), 1, size - 1) != b"\n":
             lines = b"\n" + lines  # a power cut tore the last line
-        try:
-            while lines:
-                lines = lines[self._file.write(lines) :]
-            os.fsync(self._file.fileno())
-        except OSError:
-            self._file.truncate(size)  # these bouts will be written again
-            raise
+        append_whole(self._file, lines, sync=True)
 
 
 def _open_log(path: Path) -> BinaryIO:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from edge_har.model.file import Model
 from edge_har_export.baselines.bn import Bn
 from edge_har_export.baselines.erm import Erm
-from edge_har_export.baselines.method import Batched, Method
+from edge_har_export.baselines.method import Baseline, Method
 from edge_har_export.baselines.pl import Pl
 from edge_har_export.baselines.sar import Sar
 from edge_har_export.baselines.shot import Shot
@@ -28,6 +28,6 @@ BASELINES: dict[str, Callable[[Rebuilt], Method]] = {
 }
 
 
-def baseline_adapter(name: str, model: Model, batch: int = 180, device: str = "cpu") -> Batched:
+def baseline_adapter(name: str, model: Model, batch: int = 180, device: str = "cpu") -> Baseline:
     """A baseline in a fresh state, for `Recogniser(model, adapt=...)`."""
-    return Batched(BASELINES[name](rebuild(model).to(device)), batch, device)
+    return Baseline(BASELINES[name](rebuild(model).to(device)), batch, device)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from edge_har.errors import EdgeHarError
 from edge_har.sensors import Hints
+from edge_har.signal.samples import ACC, GYRO
 from edge_har_export.datasets import (
     dsads,
     folder,
@@ -19,10 +20,15 @@ from edge_har_export.datasets import (
 from edge_har_export.datasets.dataset import CutWindows, Dataset, LabelMap, Recording, classes_of
 from edge_har_export.datasets.files import files_below, matching
 
-__all__ = ["CutWindows", "Dataset", "LabelMap", "Recording", "classes_of", "load_dataset"]
+__all__ = ["CutWindows", "Dataset", "LabelMap", "Recording", "classes_of", "load_dataset", "needs_all_units"]
 
 # Each has a PATTERN that the ends of its paths match, and `load(files) -> Dataset`.
 PUBLIC_SETS = (dsads, hapt, motionsense, opportunity, uci_har, unimib_shar, usc_had, wisdm)
+
+
+def needs_all_units(channels: Iterable[str]) -> bool:
+    """Whether a model with these channels reads a set's several units as one wide sensor."""
+    return not set(channels) <= set(ACC + GYRO)
 
 
 def load_dataset(

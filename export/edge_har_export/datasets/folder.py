@@ -128,7 +128,7 @@ def _labels(samples: Samples, path: Path, label_file: Path | None, person: str) 
 
 def _read(path: Path, hints: Hints) -> Samples:
     with open_file(path, **hints) as source:
-        blocks = [block for block in source if len(block)]
+        blocks = list(source)
     if sum(map(len, blocks)) < 2:
         raise EdgeHarError(f"{path} holds no samples. Move it out of the folder.")
     # A gyro may join once its unit is known. The short time before that is dropped, not the gyro.

@@ -7,6 +7,8 @@ from functools import partial
 from edge_har.errors import needs_extra
 from edge_har.model.file import Model
 from edge_har.recogniser import Recogniser
+from edge_har_export.evaluation.replay import Outcome, replay
+from edge_har_export.evaluation.wearing import Wearing
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,9 @@ class Options:
 class Method:
     start: Callable[[Model, Options], Recogniser]  # in a fresh state
     batched: bool = False
+
+    def replay(self, model: Model, options: Options, wearing: Wearing) -> Outcome:
+        return replay(self.start(model, options), wearing, options.batch if self.batched else 1)
 
 
 def _baseline(name: str, model: Model, options: Options) -> Recogniser:

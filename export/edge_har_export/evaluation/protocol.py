@@ -9,7 +9,7 @@ from edge_har.model.manifest import Manifest
 from edge_har_export.datasets.dataset import CutWindows, Dataset, LabelMap
 from edge_har_export.datasets.label_map import label_map_for
 from edge_har_export.evaluation.methods import METHODS, Options
-from edge_har_export.evaluation.replay import Outcome, replay, replay_windows
+from edge_har_export.evaluation.replay import Outcome, replay_windows
 from edge_har_export.evaluation.scores import Scores
 from edge_har_export.evaluation.wearing import Order, cuts, wearings
 
@@ -46,7 +46,7 @@ def outcomes(
         )
     turn = manifest.front_end == "gravity"
     for wearing in wearings(dataset, label_map, order, turn=turn, seed=options.seed):
-        yield replay(chosen.start(model, options), wearing, options.batch if chosen.batched else 1)
+        yield chosen.replay(model, options, wearing)
     for cut in cuts(dataset, order, seed=options.seed):
         _check_fit(manifest, cut, dataset.name)
         yield replay_windows(chosen.start(model, replace(options, smoothing=False)), cut, label_map)

@@ -105,8 +105,7 @@ def _norm_arrays(network: Network) -> dict[str, NDArray[Any]]:
 
 def _check(model: Model, name: str, windows: F32, ending: Layer | None, expected: Tensor) -> None:
     backend = open_backend(model, name)
-    weight, bias = model.arrays["classifier_weight"], model.arrays["classifier_bias"]
-    scores = torch.tensor(np.array([weight @ backend.features(window) + bias for window in windows]))
+    scores = torch.tensor(np.array([model.scores(backend.features(window)) for window in windows]))
     if ending:
         scores = PRIMITIVES[ending.op](scores, **ending.settings)
     error = float((scores - expected).abs().max() / expected.abs().max())

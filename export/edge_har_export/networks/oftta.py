@@ -45,11 +45,6 @@ def uci_har(
     return PlaneNetwork(layers, window, n_labels)
 
 
-def parity() -> PlaneNetwork:
-    """The narrow UCI-HAR network on which this project's methods are compared with the authors' code."""
-    return uci_har(widths=(8, 12, 16))
-
-
 def unimib_shar(n_labels: int = 17, window: Pair = (151, 3), residual: bool = False) -> PlaneNetwork:
     layers = [
         *_stage(1, 128, (6, 1), (2, 1), (1, 0), residual),

@@ -10,7 +10,7 @@ from edge_har.errors import EdgeHarError
 from edge_har.model.file import Model, save_model
 from edge_har.model.manifest import Manifest
 from edge_har.names import printable
-from edge_har_export.datasets import CutWindows, Dataset, LabelMap, load_dataset
+from edge_har_export.datasets import CutWindows, Dataset, LabelMap, load_dataset, needs_all_units
 from edge_har_export.datasets.label_map import label_map_for
 from edge_har_export.evaluation.protocol import score
 from edge_har_export.evaluation.scores import Scores
@@ -53,7 +53,9 @@ def export_network(
     label_map: LabelMap | None = None,
 ) -> Exported:
     """Write `network` to `out`. `data` has every label, once `label_map` has renamed its activities."""
-    dataset = data if isinstance(data, Dataset) else load_dataset(data)
+    dataset = (
+        data if isinstance(data, Dataset) else load_dataset(data, all_units=needs_all_units(spec.channels))
+    )
     manifest = replace(spec.manifest(Path(out).stem), evaluation_only=bool(dataset.windows))
     _check_channels(dataset, manifest)
     label_map = label_map_for(dataset, manifest.labels, label_map)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from edge_har.arrays import F32
+from edge_har.adapt.mounting import up_of
 from edge_har.errors import EdgeHarError
 from edge_har.model.manifest import Manifest
 from edge_har.signal.samples import ACC, GYRO, Samples
@@ -116,12 +116,8 @@ def _window_s(sources: Sequence[Source]) -> float:
 
 def _worn_differently(sources: Sequence[Source]) -> bool:
     """Whether gravity points different ways in the bouts of a typical class."""
-
-    def up(bout: Samples) -> F32:
-        mean: F32 = np.nanmean(bout.columns(ACC), axis=0)
-        return mean / (np.linalg.norm(mean) + np.float32(1e-9))
-
     agreement = [
-        np.linalg.norm(np.mean([up(bout) for bout in bouts], axis=0)) for bouts in _bouts(sources).values()
+        np.linalg.norm(np.mean([up_of(bout.columns(ACC)) for bout in bouts], axis=0))
+        for bouts in _bouts(sources).values()
     ]
     return bool(np.median(agreement) < _MOSTLY_ALIKE)

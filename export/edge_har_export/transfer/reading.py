@@ -8,7 +8,7 @@ from edge_har.errors import EdgeHarError
 from edge_har.model.file import Model
 from edge_har.sensors import Hints
 from edge_har.signal.samples import ACC
-from edge_har_export.datasets import Dataset, folder, load_dataset
+from edge_har_export.datasets import Dataset, folder, load_dataset, needs_all_units
 from edge_har_export.datasets.label_map import label_map_for, own_labels, read_label_map
 from edge_har_export.training.corpus import Source
 from edge_har_export.training.plan import Plan
@@ -23,7 +23,7 @@ class Folders:
     target_person: str | None
 
     def read(self, start: Model | None, plan: Plan, overrides: Hints) -> tuple[Source, Dataset]:
-        wide = ACC[0] not in start.manifest.channels if start else plan.takes_all_units
+        wide = needs_all_units(start.manifest.channels) if start else plan.takes_all_units
         chosen = [self.target_person] if self.target_person else None
         wearer = load_dataset(self.target, chosen, all_units=wide, overrides=overrides, labelled=False)
         # For a wearer with one sensor, each of a source's several units counts as a sensor.

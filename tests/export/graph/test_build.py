@@ -76,7 +76,7 @@ def test_the_papers_networks_match_pytorch(make, shape, residual):
 
 
 def test_the_papers_networks_have_their_published_feature_counts():
-    networks = oftta.uci_har(), oftta.unimib_shar(), oftta.opportunity(), oftta.parity()
+    networks = oftta.uci_har(), oftta.unimib_shar(), oftta.opportunity(), oftta.uci_har(widths=(8, 12, 16))
     assert [network.classifier.in_features for network in networks] == [15_360, 8_448, 1_024, 960]
 
 

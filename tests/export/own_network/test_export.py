@@ -113,6 +113,21 @@ def test_the_documented_command_gives_a_model_that_recognises(capsys, kind, rema
         assert Recogniser("my_net.ehar").push(simulate([(label, 10)]))[-1].label == label
 
 
+def test_recordings_with_no_time_are_read_at_the_given_rate(capsys):
+    for path in Path("recordings").rglob("*.csv"):
+        path.write_text(re.sub(r"(?m)^[^,]*,", "", path.read_text()))
+    assert "--rate" in refusal(capsys)
+    assert main([*COMMAND, "--rate", "50", "--gyro-unit", "rad/s"]) == 0
+
+
+def test_a_network_for_one_unit_of_a_set_with_several_finds_its_channels(reference):
+    channels = tuple(f"torso_{name}" for name in ("ax", "ay", "az", "gx", "gy", "gz"))
+    spec = replace(read_spec("my_net.toml"), channels=channels, labels=("still", "walking", "flying"))
+    data = Path(shutil.copytree(next(reference("data/dsads").rglob("a09/p1")), "dsads/a09/p1"))
+    with pytest.raises(EdgeHarError, match="no whole window of still, flying"):
+        export_network(trained("conv"), spec, data.parents[1], "my_net.ehar")
+
+
 def test_the_documented_python_does_the_same(capsys):
     exec(EXAMPLES["python"], {})
     assert min(map(float, capsys.readouterr().out.split())) > 90
