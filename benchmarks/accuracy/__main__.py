@@ -11,6 +11,7 @@ from benchmarks.accuracy.real_life import real_life
 from benchmarks.accuracy.streams import FINAL, PROGRESS, TUNING, People
 from benchmarks.accuracy.teaching import teaching
 from benchmarks.accuracy.timeline import draw
+from benchmarks.accuracy.transfer import transferred
 from edge_har.errors import EdgeHarError
 from edge_har.model.file import Model, load_model
 from edge_har_export.evaluation.tables import Table
@@ -22,6 +23,7 @@ PARTS: dict[str, Callable[[Model, People], Table]] = {
     "real-life": real_life,
     "novelty": novelty,
     "teaching": teaching,
+    "transfer": transferred,
 }
 
 

@@ -75,6 +75,16 @@ def test_the_default_model_keeps_the_classes_that_source_and_target_lack():
     assert score(tuned, later).accuracy >= score(default, later).accuracy - 5 > 50
 
 
+def test_getting_up_and_sitting_down_do_not_turn_rests_into_other(reference):
+    default, wearer = load_model(), load_dataset(reference("data/hapt"), [9])
+    people = load_dataset(reference("data/dsads"), [1])
+    source = Source(people, label_map_for(people, default.manifest.labels))
+    result = transfer(source, wearer, start=default, plan=Plan(steps=60))
+    other = default.manifest.labels.index("other")
+    assert np.sum(result.after == other) < np.sum(result.before == other) + 10
+    assert score(result.model, wearer).accuracy >= score(default, wearer).accuracy - 0.5
+
+
 @pytest.mark.parametrize(
     ("wearer", "message"),
     [

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, kl_div
 
+from edge_har.adapt.teaching import OTHER
 from edge_har.arrays import F32, Ints
 from edge_har.signal.frontend import FRONT_ENDS
 from edge_har_export.baselines.adaptable import frozen
@@ -23,7 +24,6 @@ from edge_har_export.transfer.target import Target
 METHODS = ("cluster", *ALIGNMENTS)
 STEPS = 150
 SAMPLE_WINDOWS = 3000
-LABEL_SMOOTHING = 0.1
 REHEARSAL_WEIGHT = 3.0
 
 
@@ -38,13 +38,18 @@ def guess(network: Rebuilt, corpus: Corpus, target: Target, rng: np.random.Gener
     picks = corpus.pick(SAMPLE_WINDOWS, rng)
     picks = picks[corpus.targets[picks].sum(1) == 1]
     sample = RECIPES[corpus.manifest.front_end].draw(corpus, picks, rng)
-    return guess_labels(
+    guesses = guess_labels(
         lambda inputs: logits_of(network, inputs),
         sample,
         corpus.targets[picks].argmax(1),
         np.array(list(corpus.seconds().values())),
         target.inputs,
     )
+    # `other` is no cluster: pooling would draw the ends of every rest into it.
+    is_other = np.array(corpus.manifest.labels)[guesses] == OTHER
+    if is_other.any():
+        guesses[is_other] = logits_of(network, target.inputs[is_other]).argmax(1)
+    return guesses
 
 
 class Tuning:
@@ -60,6 +65,8 @@ class Tuning:
     ) -> None:
         self._network, self._start = network, frozen(network)
         self._corpus, self._target, self._guesses, self._rng = corpus, target, guesses, rng
+        # Its label smoothing too: live adaptation is set for the confidence that this gives.
+        self._recipe = RECIPES[corpus.manifest.front_end]
         self._device = network.classifier.weight.device
         self._taught = self._tensor(corpus.targets.any(0))
         self._plain, self._plain_ids, _ = corpus.plain_windows(SAMPLE_WINDOWS, rng)
@@ -84,10 +91,12 @@ class Tuning:
     def _on_source(self, batch: int) -> Tensor:
         corpus = self._corpus
         picks = corpus.pick(batch, self._rng)
-        windows = self._tensor(RECIPES[corpus.manifest.front_end].draw(corpus, picks, self._rng))
+        windows = self._tensor(self._recipe.draw(corpus, picks, self._rng))
         logits = self._network(windows)
         right = self._tensor(corpus.targets[picks])
-        wrong = set_cross_entropy(logits[:, self._taught], right[:, self._taught], LABEL_SMOOTHING)
+        wrong = set_cross_entropy(
+            logits[:, self._taught], right[:, self._taught], self._recipe.label_smoothing
+        )
         drift = self._drift(windows, logits)
         if len(self._rehearsed):
             rehearsed = self._rehearsed[self._rng.integers(len(self._rehearsed), size=batch)]
@@ -102,7 +111,8 @@ class Tuning:
 
     def _on_guesses(self, rows: Ints) -> Tensor:
         logits = self._network(self._tensor(self._target.inputs[rows]))
-        return cross_entropy(logits, self._tensor(self._guesses[rows]), label_smoothing=LABEL_SMOOTHING)
+        guesses = self._tensor(self._guesses[rows])
+        return cross_entropy(logits, guesses, label_smoothing=self._recipe.label_smoothing)
 
     def _aligned(self, rows: Ints, alignment: nn.Module) -> Tensor:
         rows = rows[np.isin(self._guesses[rows], self._plain_ids)]
