@@ -1,5 +1,7 @@
 """The transfer paper's five methods as published: no augmentation, and the whole source aligned."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
@@ -7,7 +9,7 @@ from torch.nn.functional import cross_entropy
 from benchmarks.reproduce.charts import embed
 from benchmarks.reproduce.jobs import Result
 from benchmarks.reproduce.plan import Plan
-from benchmarks.reproduce.transfer_pairs import SETUPS, Pair, source_windows
+from benchmarks.reproduce.transfer_pairs import PLOTTED, SETUPS, Pair, source_windows
 from benchmarks.reproduce.windows import Windows
 from edge_har_export.networks.transfer import TransferNetwork, compact, paper
 from edge_har_export.transfer.losses import ALIGNMENTS
@@ -18,9 +20,16 @@ METHOD_NAMES = ("only-source", *ALIGNMENTS)
 CHECKS = 20  # of the test accuracy, to find the step that the paper would have reported
 
 
-def run(pair: Pair, method: str, with_points: bool, plan: Plan) -> Result:
-    setup, source = SETUPS[pair.data], source_windows(pair.data, pair.source, plan)
-    unlabelled, test = pair.target_split(plan)
+def run(pair: Pair, method: str, plan: Plan) -> Result:
+    result: Result = run_together([pair], method, plan)[pair.name]
+    return result
+
+
+def run_together(pairs: Sequence[Pair], method: str, plan: Plan) -> dict[str, Result]:
+    """Train for the first pair, and score each. Only-Source is the same for all pairs of one source."""
+    first = pairs[0]
+    setup, source = SETUPS[first.data], source_windows(first.data, first.source, plan)
+    unlabelled, tests = first.target_split(plan)[0], [pair.target_split(plan)[1] for pair in pairs]
     classes, schedule = len(source.manifest.labels), plan.transfer_schedule(setup.steps)
     network = (
         paper(classes, source.values, setup.width) if plan.published else compact(classes, source.values)
@@ -29,7 +38,9 @@ def run(pair: Pair, method: str, with_points: bool, plan: Plan) -> Result:
     if plan.published and isinstance(alignment, Cmmd):
         alignment.centre_weight = setup.centre_weight
     module = nn.ModuleList([network, alignment or nn.Identity()]).to(plan.device)
-    (values, label_ids), (target, _), tested = (_tensors(part, plan) for part in (source, unlabelled, test))
+    (values, label_ids), (target, _), *tested = (
+        _tensors(part, plan) for part in (source, unlabelled, *tests)
+    )
 
     def next_loss() -> Tensor:
         rows, others = (
@@ -42,18 +53,21 @@ def run(pair: Pair, method: str, with_points: bool, plan: Plan) -> Result:
         apart: Tensor = alignment(ours, label_ids[rows], theirs)
         return cross_entropy(network.classifier(ours), label_ids[rows]) + apart
 
-    curve = [
-        _accuracy(network, *tested)
+    checks = [
+        [_accuracy(network, *test) for test in tested]
         for step in minimise(next_loss, module, schedule)
         if (schedule.steps - step) % max(schedule.steps // CHECKS, 1) == 0
     ]
-    features = [_features(network, part).cpu() for part in (values, tested[0])]
-    result = {"accuracy": curve[-1], "curve": curve, **class_distances(features[0], label_ids.cpu())}
-    if with_points:
-        result["points"] = embed(torch.cat(features).numpy())
-        result["classes"] = [*source.as_cut().labels, *test.as_cut().labels]
-        result["people"] = ["source"] * len(source.values) + ["target"] * len(test.values)
-    return result
+    features = _features(network, values).cpu()
+    distances, results = class_distances(features, label_ids.cpu()), {}
+    for pair, test, curve in zip(pairs, tests, zip(*checks, strict=True), strict=True):
+        results[pair.name] = result = {"accuracy": curve[-1], "curve": curve, **distances}
+        if pair in PLOTTED:
+            theirs = _features(network, _tensors(test, plan)[0]).cpu()
+            result["points"] = embed(torch.cat([features, theirs]).numpy())
+            result["classes"] = [*source.as_cut().labels, *test.as_cut().labels]
+            result["people"] = ["source"] * len(source.values) + ["target"] * len(test.values)
+    return results
 
 
 def class_distances(features: Tensor, label_ids: Tensor) -> Result:

@@ -62,9 +62,17 @@ def test_continual_meets_the_others_in_rising_order(plan):
 
 @pytest.mark.parametrize("method", ["only-source", "wd", "cmmd"])
 def test_the_published_transfer_network_and_schedule_take_steps(method, plan):
-    result = transfer_paper.run(PAIR, method, False, replace(plan, published=True))
+    result = transfer_paper.run(replace(PAIR, target=7), method, replace(plan, published=True))
     assert len(result["curve"]) == 2
     assert np.isfinite([*result["curve"], result["within"], result["between"]]).all()
+
+
+def test_only_source_scores_a_pair_alike_alone_and_among_others(plan):
+    first, second = replace(PAIR, target=7), replace(PAIR, target=9, size="small")
+    torch.manual_seed(0)
+    together = transfer_paper.run_together([first, second], "only-source", plan)
+    torch.manual_seed(0)
+    assert transfer_paper.run(second, "only-source", plan) == together[second.name] != together[first.name]
 
 
 def test_the_published_oftta_network_trains_and_runs_on_the_shipped_runtime(plan):
