@@ -38,7 +38,7 @@ def main(args: argparse.Namespace) -> int:
             print(port.path, flush=True)
             signal.pause()
         return 0
-    # Opening a port discards what it holds, so the wearer only starts afterwards.
+    # A closed port keeps nothing, so the wearer only starts afterwards.
     with open_sensor(port.path) as source, port:
         seconds = sum(seconds for _, seconds in BOUTS)
         return run_source(source, lambda: f"edge-har demo: {_caption(port.activity)}", seconds)

@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from io import TextIOWrapper
 
 from edge_har import __version__
 from edge_har.errors import EdgeHarError
@@ -49,6 +50,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     # PyTorch's threads would spin while they wait for each other, which crawls on a busy machine.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, TextIOWrapper):  # a label that the locale lacks must not end a command
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         args = parse(sys.argv[1:] if argv is None else argv)
         code: int = args.main(args)
@@ -62,7 +65,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(str(error))
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
-        return _fail(f"{where}{error.strerror or error}. Check the path, its permissions and free space.")
+        is_absent = isinstance(error, FileNotFoundError)
+        remedy = (
+            "Check the path, and that its folder exists"
+            if is_absent
+            else "Check the path, its permissions and free space"
+        )
+        return _fail(f"{where}{error.strerror or error}. {remedy}.")
     return code
 
 

@@ -47,7 +47,8 @@ def open_live(args: argparse.Namespace, running: Running | None) -> Iterator["So
         with open_source(args) as source:
             yield source
     else:
-        args.usage_error("no edge-har is running, so name a sensor with --device (a port, or auto)")
+        or_file = ", or a recording with --file" if "file" in args else ""
+        args.usage_error(f"no edge-har is running, so name a sensor with --device (a port, or auto){or_file}")
 
 
 def ask(args: argparse.Namespace, running: Running | None, do: str, **details: object) -> dict[str, Any]:

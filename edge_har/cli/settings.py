@@ -44,7 +44,7 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--wearer",
         metavar="NAME",
-        help="the profile to resume and save (default: `default`; none for a file)",
+        help="the profile to resume and save (default: the current wearer; none for a file)",
     )
     add_place_arguments(parser)
     add_output_arguments(parser)

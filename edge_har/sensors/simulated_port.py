@@ -2,6 +2,8 @@
 
 import itertools
 import os
+import select
+import termios
 import threading
 import time
 import tty
@@ -27,10 +29,13 @@ class SimulatedPort:
         self._samples = simulate(bouts, RATE_HZ)
         self._on_change, self._speed = on_change, speed
         self.activity = bouts[0][0]
-        self._device_end, self._reader_end = os.openpty()
-        tty.setraw(self._reader_end)
+        self._device_end, reader_end = os.openpty()
+        tty.setraw(reader_end)
+        self.path = os.ttyname(reader_end)
+        os.close(reader_end)
         os.set_blocking(self._device_end, False)
-        self.path = os.ttyname(self._reader_end)
+        self._hang_ups = select.poll()
+        self._hang_ups.register(self._device_end, select.POLLHUP)
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._play, name="simulated IMU", daemon=True)
 
@@ -42,7 +47,6 @@ class SimulatedPort:
         self._closing.set()
         self._thread.join()
         os.close(self._device_end)
-        os.close(self._reader_end)
 
     def _play(self) -> None:
         self._on_change(self.activity)
@@ -53,7 +57,16 @@ class SimulatedPort:
             if activity != self.activity:
                 self.activity = activity
                 self._on_change(activity)
-            with suppress(BlockingIOError):  # like a real sensor, it does not wait for a reader
+            self._send(burst)
+
+    def _send(self, burst: bytes) -> None:
+        """Like a real port, it waits for no reader, and keeps nothing while it is closed."""
+        if self._hang_ups.poll(0):
+            reader_end = os.open(self.path, os.O_RDONLY | os.O_NOCTTY)
+            termios.tcflush(reader_end, termios.TCIFLUSH)  # what the last reader left
+            os.close(reader_end)
+        else:
+            with suppress(BlockingIOError):
                 os.write(self._device_end, burst)
 
     def _bursts(self) -> Iterator[tuple[float, str, bytes]]:

@@ -23,15 +23,16 @@ class _Parser(argparse.ArgumentParser):
         raise EdgeHarError(f"{self.prog}: {message.removeprefix('argument --')}. Correct that setting.")
 
 
-def read_table(path: Path) -> dict[str, Any]:
+def read_table(path: Path, example: str) -> dict[str, Any]:
+    """`example` is a line of this kind of file, for the advice."""
     with path.open("rb") as file:
         content = file.read(MAX_CONFIG_BYTES + 1)
     if len(content) > MAX_CONFIG_BYTES:
-        raise EdgeHarError(f"{path} is over {MAX_CONFIG_BYTES >> 20} MB. Name a settings file.")
+        raise EdgeHarError(f"{path} is over {MAX_CONFIG_BYTES >> 20} MB. Name a TOML file.")
     try:
         table: dict[str, Any] = tomllib.loads(content.decode("utf-8-sig"))
     except (UnicodeError, tomllib.TOMLDecodeError, RecursionError) as error:
-        raise EdgeHarError(f'{path} is not TOML: {error}. Write UTF-8 lines like device = "auto".') from error
+        raise EdgeHarError(f"{path} is not TOML: {error}. Write UTF-8 lines like {example}.") from error
     return table
 
 
@@ -41,7 +42,7 @@ def read_config(path: Path, add_settings: Callable[[argparse.ArgumentParser], No
     add_settings(parser)
     defaults = vars(parser.parse_args([]))
     flags, names = [], []
-    for key, value in read_table(path).items():
+    for key, value in read_table(path, 'device = "auto"').items():
         name = key.replace("-", "_")
         if name not in defaults:
             close = get_close_matches(name, defaults, 1)

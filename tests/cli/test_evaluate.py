@@ -1,9 +1,10 @@
 import json
+import os
 
 import pytest
 
 from edge_har.cli.main import main
-from tests.cli.commands import refusal
+from tests.cli.commands import refusal, succeed
 from tests.datasets import made
 
 
@@ -68,3 +69,14 @@ def test_refusals_are_one_line(data, tmp_path):
     assert "no person bob. Choose from 1, 2, ann" in refusal("evaluate", data, "--people", "bob")
     made.write_folder(tmp_path, made.dataset(["ann"], ["squatting"], 5))
     assert "Give a --label-map" in refusal("evaluate", tmp_path)
+    (tmp_path / "set.tar.bz2").write_bytes(b"BZh9")
+    assert "Unpack it" in refusal("evaluate", tmp_path / "set.tar.bz2")
+    made.write(tmp_path / "bare" / "ann" / "1.csv", made.wearer(0, [("walking", 5)]), labelled=False)
+    assert "The data has no labels" in refusal("evaluate", tmp_path / "bare")
+
+
+def test_a_label_that_the_locale_lacks_is_printed_escaped(tmp_path):
+    walk = made.wearer(0, [("walking", 8), ("squatting", 4)])
+    walk.labels[walk.labels == "squatting"] = "kniebeugen ü"
+    made.write(tmp_path / "ann" / "all.csv", walk)
+    assert r"kniebeugen \xfc" in succeed("evaluate", tmp_path, env=os.environ | {"PYTHONIOENCODING": "ascii"})

@@ -34,9 +34,20 @@ def test_a_file_overrules_both(tmp_path):
         label_map_for(DATA, ["still"], given)
 
 
+def test_classes_that_differ_only_in_case_are_one():
+    given = {"sitting": ("Walking",), "lying": ("REST",), "cycling": ("rest",)}
+    expected = {"sitting": ("walking",), "walking": ("walking",), "lying": ("REST",), "cycling": ("REST",)}
+    assert own_labels(DATA, given) == expected
+    assert label_map_for(DATA, ["walking", "REST"], given) == expected
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("sitting: still", "not TOML"), ("sitting = 3", "not mapped to text"), ('siting = "a"', "siting")],
+    [
+        ("sitting: still", 'not TOML.* sitting = "still"'),
+        ("sitting = 3", "not mapped to text"),
+        ('siting = "a"', "siting"),
+    ],
 )
 def test_a_bad_file_is_refused(tmp_path, text, message):
     (tmp_path / "map.toml").write_text(text)

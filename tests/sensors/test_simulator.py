@@ -1,8 +1,13 @@
+import os
+import queue
+import time
+
 import numpy as np
 import pytest
 
 from edge_har.errors import EdgeHarError
 from edge_har.recogniser import Recogniser
+from edge_har.sensors.simulated_port import SimulatedPort
 from edge_har.sensors.simulator import ACTIVITIES, simulate
 from edge_har.signal.samples import ACC, GRAVITY_MPS2, GYRO
 
@@ -47,3 +52,19 @@ def test_the_default_model_knows_each_activity_of_the_demo(activity, gyro):
     for seed in range(3):
         predictions = Recogniser(adapt="off").push(simulate([(activity, 8)], seed=seed, gyro=gyro))
         assert {prediction.label for prediction in predictions} == {activity}
+
+
+def test_the_simulated_port_keeps_nothing_while_it_is_closed():
+    def first_reading_s(port):
+        with os.fdopen(os.open(port.path, os.O_RDONLY | os.O_NOCTTY), "rb") as reader:
+            line = next(line for line in reader if line.startswith(b"$IMU"))
+            time.sleep(0.1)  # leaves some unread
+        return int(line.split(b",")[1]) / 1e6
+
+    changes = queue.SimpleQueue()
+    with SimulatedPort([("still", 10), ("walking", 10)], changes.put, speed=20) as port:
+        assert changes.get() == "still"
+        for expected_s in (10, 30):
+            while changes.get() != "walking":
+                pass
+            assert first_reading_s(port) >= expected_s - 0.2

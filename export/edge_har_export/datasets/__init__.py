@@ -24,6 +24,7 @@ __all__ = ["CutWindows", "Dataset", "LabelMap", "Recording", "classes_of", "load
 
 # Each has a PATTERN that the ends of its paths match, and `load(files) -> Dataset`.
 PUBLIC_SETS = (dsads, hapt, motionsense, opportunity, uci_har, unimib_shar, usc_had, wisdm)
+_ARCHIVES = (".tar", ".gz", ".tgz", ".bz2", ".xz", ".7z", ".rar")  # a zip may be one phone's export
 
 
 def needs_all_units(channels: Iterable[str]) -> bool:
@@ -49,6 +50,8 @@ def load_dataset(
         raise EdgeHarError(
             f"{path} does not exist. Give a folder of recordings or an unpacked public data set."
         )
+    if root.is_file() and root.suffix.lower() in _ARCHIVES:
+        raise EdgeHarError(f"{path} is an archive. Unpack it, and give the folder.")
     wanted = None if people is None else [str(person) for person in people]
     paths = list(files_below(root)) if root.is_dir() else [root]
     public = [(module, files) for module in PUBLIC_SETS if (files := matching(paths, module.PATTERN))]

@@ -86,9 +86,14 @@ def _unscored(dataset: Dataset, label_map: LabelMap, model: Model) -> set[str]:
         for name in set(part.labels)
         if classes_of(label_map, name, part.placement)
     }
+    if not dataset.activities:
+        raise EdgeHarError(
+            "The data has no labels. Give each recording a label column, a NAME.labels.csv with rows of "
+            "start,end,label, or its activity as its name."
+        )
     if not mapped:
         raise EdgeHarError(
-            f"No activity of the data ({', '.join(dataset.activities) or 'it has no labels'}) is a class "
+            f"No activity of the data ({', '.join(dataset.activities)}) is a class "
             f"of the model ({', '.join(model.manifest.labels)}). Give a --label-map, or another --model."
         )
     return set(dataset.activities) - mapped

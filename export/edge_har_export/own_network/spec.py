@@ -70,7 +70,7 @@ class Spec:
 
 
 def read_spec(path: str | Path) -> Spec:
-    table, known = read_table(Path(path)), fields(Spec)
+    table, known = read_table(Path(path), 'layout = "NCT"'), fields(Spec)
     if unknown := [key for key in table if key not in {entry.name for entry in known}]:
         raise EdgeHarError(
             f"{path}: {unknown[0]} is not a key. Use {', '.join(entry.name for entry in known)}."
