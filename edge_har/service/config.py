@@ -2,20 +2,13 @@
 
 import argparse
 import json
-import sys
 from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NoReturn
 
 from edge_har.errors import EdgeHarError
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
-
-MAX_CONFIG_BYTES = 1 << 20
+from edge_har.toml_file import read_table
 
 
 class _Parser(argparse.ArgumentParser):
@@ -23,17 +16,8 @@ class _Parser(argparse.ArgumentParser):
         raise EdgeHarError(f"{self.prog}: {message.removeprefix('argument --')}. Correct that setting.")
 
 
-def read_table(path: Path, example: str) -> dict[str, Any]:
-    """`example` is a line of this kind of file, for the advice."""
-    with path.open("rb") as file:
-        content = file.read(MAX_CONFIG_BYTES + 1)
-    if len(content) > MAX_CONFIG_BYTES:
-        raise EdgeHarError(f"{path} is over {MAX_CONFIG_BYTES >> 20} MB. Name a TOML file.")
-    try:
-        table: dict[str, Any] = tomllib.loads(content.decode("utf-8-sig"))
-    except (UnicodeError, tomllib.TOMLDecodeError, RecursionError) as error:
-        raise EdgeHarError(f"{path} is not TOML: {error}. Write UTF-8 lines like {example}.") from error
-    return table
+def read_unchecked(path: Path) -> dict[str, Any]:
+    return read_table(path, 'device = "auto"')
 
 
 def read_config(path: Path, add_settings: Callable[[argparse.ArgumentParser], None]) -> dict[str, Any]:
@@ -42,7 +26,7 @@ def read_config(path: Path, add_settings: Callable[[argparse.ArgumentParser], No
     add_settings(parser)
     defaults = vars(parser.parse_args([]))
     flags, names = [], []
-    for key, value in read_table(path, 'device = "auto"').items():
+    for key, value in read_unchecked(path).items():
         name = key.replace("-", "_")
         if name not in defaults:
             close = get_close_matches(name, defaults, 1)

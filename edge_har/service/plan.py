@@ -12,7 +12,7 @@ from typing import Any
 
 from edge_har.errors import EdgeHarError
 from edge_har.sensors.ports import stable_path
-from edge_har.service.config import read_table, to_toml
+from edge_har.service.config import read_unchecked, to_toml
 from edge_har.service.places import Instance, installed, same_device
 from edge_har.service.unit import Needs, render_unit
 
@@ -58,7 +58,7 @@ def instance_for(device: str) -> Instance | None:
     """The installed service that reads this device."""
     for instance in installed():
         with suppress(OSError, EdgeHarError):
-            if same_device(str(read_table(instance.config_path).get("device")), device):
+            if same_device(str(read_unchecked(instance.config_path).get("device")), device):
                 return instance
     return None
 

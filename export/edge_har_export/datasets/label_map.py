@@ -5,7 +5,7 @@ from pathlib import Path
 
 from edge_har.errors import EdgeHarError
 from edge_har.names import check_name
-from edge_har.service.config import read_table
+from edge_har.toml_file import read_table
 from edge_har_export.datasets.dataset import Classes, Dataset, LabelMap
 
 

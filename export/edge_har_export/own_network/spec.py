@@ -14,8 +14,8 @@ from edge_har.errors import EdgeHarError
 from edge_har.model.manifest import Manifest
 from edge_har.names import check_name
 from edge_har.sensors.overrides import Overrides
-from edge_har.service.config import read_table
 from edge_har.signal.samples import ACC, GYRO
+from edge_har.toml_file import read_table
 
 
 @dataclass(frozen=True)
