@@ -116,8 +116,9 @@ class _Writer:
         """Per channel, with as many axes as the other BN layers' means."""
         shape = norm.shape
         if repeats := norm.settings.get("repeats"):
-            shares = np.broadcast_to(repeats, (shape[1], 1, *shape[2:])) / (shape[2] * sum(repeats))
-            x = self._node("Conv", x, self._floats(shares), group=shape[1])
+            shares = np.broadcast_to(repeats, (shape[1], 1, 1, shape[3])) / sum(repeats)
+            by_column = self._node("AveragePool", x, kernel_shape=[shape[2], 1])
+            x = self._node("Conv", by_column, self._floats(shares), group=shape[1])
             if shape[0] > 1:
                 x = self._node("ReduceMean", x, axes=[0])
         elif len(shape) > 2 and shape[0] == 1:  # the quickest form: it can stay in the convolution's layout
