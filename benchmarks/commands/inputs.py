@@ -1,6 +1,5 @@
 """The files that the commands are timed on, all from the simulated wearer."""
 
-import inspect
 import json
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
@@ -51,7 +50,7 @@ def write_all(folder: Path, size: Size) -> None:
     _profile(folder / "state", size.lessons)
     _log(folder / "bouts.jsonl", size.days)
     (folder / "spec.toml").write_text(SPEC)
-    (folder / "net.py").write_text(f"from torch import nn\n{inspect.getsource(network)}")
+    (folder / "net.py").write_text(f"from {__name__} import network\n")
     torch.save(_trained().state_dict(), folder / "net.pt")
 
 

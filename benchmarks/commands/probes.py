@@ -3,12 +3,14 @@
 import os
 import resource
 import time
+from pathlib import Path
 
-from edge_har.bench.processes import EDGE_HAR, command_cpu_s, peak_mb
+from edge_har.bench.processes import EDGE_HAR, ENVIRONMENT, command_cpu_s, peak_mb
 
 
 def command(folder: str, line: str) -> tuple[float, float]:
     """CPU seconds and peak MB."""
+    ENVIRONMENT["PYTHONPATH"] = str(Path.cwd())  # where `export` finds the network
     os.chdir(folder)
     cpu_s = command_cpu_s([*EDGE_HAR, *line.split()])
     return cpu_s, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
