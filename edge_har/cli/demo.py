@@ -26,7 +26,7 @@ def main(args: argparse.Namespace) -> int:
         args.usage_error(f"--speed must be from 1 to {MAX_SPEED}")
     from edge_har.cli.run import run_source
     from edge_har.sensors import open_sensor
-    from edge_har.sensors.simulated_port import SimulatedPort
+    from edge_har.sensors.simulator.port import SimulatedPort
 
     def narrate(activity: str) -> None:
         if args.port_only or not can_redraw(sys.stdout):  # otherwise the display's title says it

@@ -44,11 +44,11 @@ def open_sensor(
     if name == "-":
         link = StdinLink("standard input", overrides)
     elif name.startswith("i2c:"):
-        from edge_har.sensors.i2c_link import I2cLink
+        from edge_har.sensors.links.i2c_link import I2cLink
 
         link = I2cLink(name, overrides)
     else:
-        from edge_har.sensors.serial_link import SerialLink
+        from edge_har.sensors.links.serial import SerialLink
 
         link = SerialLink(name, baud, overrides, state_dir)
     return LiveSource(link, overrides, patient=patient)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from edge_har.errors import EdgeHarError
-from edge_har.sensors.ports import stable_path
+from edge_har.sensors.links.ports import stable_path
 from edge_har.service.config import read_unchecked, to_toml
 from edge_har.service.places import Instance, installed, same_device
 from edge_har.service.unit import Needs, render_unit

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 
 import numpy as np
 
-from edge_har.sensors.simulated_port import SimulatedPort
+from edge_har.sensors.simulator.port import SimulatedPort
 
 EDGE_HAR = [sys.executable, "-m", "edge_har"]
 DEADLINE_S = 90

@@ -82,6 +82,6 @@ def test_an_absent_device_is_not_waited_for(tmp_path, probe):
 
 def test_with_no_argument_it_lists_ports(probe, monkeypatch):
     port = SimpleNamespace(device="/dev/ttyUSB7", description="USB Serial")
-    monkeypatch.setattr("edge_har.sensors.ports.list_ports", lambda: [port])
+    monkeypatch.setattr("edge_har.sensors.links.ports.list_ports", lambda: [port])
     assert probe()[1].startswith("/dev/ttyUSB7  USB Serial\n")
     assert json.loads(probe("--json")[1])["ports"][0]["device"] == "/dev/ttyUSB7"

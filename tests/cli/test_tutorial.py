@@ -6,7 +6,7 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
-from edge_har.sensors.simulated_port import SimulatedPort
+from edge_har.sensors.simulator.port import SimulatedPort
 from tests.cli.commands import running, succeed
 
 TUTORIAL = Path(__file__).parents[2] / "docs/tutorial.md"

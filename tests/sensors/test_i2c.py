@@ -11,8 +11,9 @@ from smbus2 import smbus2
 from edge_har.errors import EdgeHarError
 from edge_har.events import Status
 from edge_har.recogniser import Recogniser
-from edge_har.sensors import i2c, i2c_chips, open_sensor
-from edge_har.sensors.i2c import I2cImu
+from edge_har.sensors import open_sensor
+from edge_har.sensors.links import i2c, i2c_chips
+from edge_har.sensors.links.i2c import I2cImu
 from edge_har.sensors.simulator import simulate
 from edge_har.signal.samples import GRAVITY_MPS2
 from tests.sensors.formats.decoding import in_si_units
@@ -147,7 +148,7 @@ def test_each_reason_for_no_chip_is_named(bus):
 
 def test_a_second_reader_is_refused(bus):
     chip = bus.chips[0x68] = MpuModel(0x68)
-    hold = "import sys, types; from edge_har.sensors.i2c import _claim; file = open(sys.argv[1], 'w');"
+    hold = "import sys, types; from edge_har.sensors.links.i2c import _claim; file = open(sys.argv[1], 'w');"
     hold += "print(_claim(types.SimpleNamespace(fd=file), 0x68), flush=True); sys.stdin.read()"
     command = [sys.executable, "-c", hold, i2c.BUS_PATH.format(1)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as first:

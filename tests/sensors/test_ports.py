@@ -9,7 +9,8 @@ import pytest
 from serial.tools.list_ports_common import ListPortInfo
 
 from edge_har.errors import EdgeHarError
-from edge_har.sensors import formats, open_file, open_sensor, port_faults, ports
+from edge_har.sensors import formats, open_file, open_sensor
+from edge_har.sensors.links import port_faults, ports
 from edge_har.sensors.simulator import simulate
 from tests.sensors.formats.encoders import ENCODERS
 from tests.sensors.wire import millis, rows

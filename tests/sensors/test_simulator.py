@@ -7,8 +7,8 @@ import pytest
 
 from edge_har.errors import EdgeHarError
 from edge_har.recogniser import Recogniser
-from edge_har.sensors.simulated_port import SimulatedPort
 from edge_har.sensors.simulator import ACTIVITIES, simulate
+from edge_har.sensors.simulator.port import SimulatedPort
 from edge_har.signal.samples import ACC, GRAVITY_MPS2, GYRO
 
 

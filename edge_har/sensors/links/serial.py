@@ -9,11 +9,10 @@ from pathlib import Path
 import serial
 
 from edge_har.errors import EdgeHarError
-from edge_har.sensors import port_faults
-from edge_har.sensors.baud import BaudMemory
-from edge_har.sensors.links import AbsentError, Link
+from edge_har.sensors.links import AbsentError, Link, port_faults
+from edge_har.sensors.links.baud import BaudMemory
+from edge_har.sensors.links.ports import PortFinder, stable_path
 from edge_har.sensors.overrides import Overrides
-from edge_har.sensors.ports import PortFinder, stable_path
 
 _LISTEN_S = 0.35  # to bytes that look like nothing, before the next baud
 _LISTEN_BYTES = 64  # three of the shortest frames

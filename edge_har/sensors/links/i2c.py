@@ -11,7 +11,7 @@ import numpy as np
 
 from edge_har.errors import EdgeHarError, needs_extra
 from edge_har.sensors.decoder import Block
-from edge_har.sensors.i2c_chips import CHIPS, Chip
+from edge_har.sensors.links.i2c_chips import CHIPS, Chip
 
 if TYPE_CHECKING:
     from smbus2 import SMBus

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from edge_har.sensors import ports
+from edge_har.sensors.links import ports
 
 PROC = Path("/proc")
 USB_DEVICES = Path("/sys/bus/usb/devices")

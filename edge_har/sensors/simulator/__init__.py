@@ -10,7 +10,7 @@ import numpy as np
 
 from edge_har.arrays import F64
 from edge_har.errors import EdgeHarError
-from edge_har.sensors.simulated_motions import MOTIONS, Motion
+from edge_har.sensors.simulator.motions import MOTIONS, Motion
 from edge_har.signal.samples import ACC, GRAVITY_MPS2, GYRO, Samples
 
 ACTIVITIES = tuple(MOTIONS)

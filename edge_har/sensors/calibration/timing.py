@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge_har.arrays import F64, Bools, Texts
+from edge_har.sensors.calibration.arrival_clock import ArrivalClock
+from edge_har.sensors.calibration.clock import Clock, DeviceClock, SpreadClock
 from edge_har.sensors.decoder import Block, Layout
 from edge_har.sensors.overrides import Overrides
-from edge_har.signal.arrival_clock import ArrivalClock
-from edge_har.signal.clock import Clock, DeviceClock, SpreadClock
 from edge_har.signal.units import TICKS_S
 
 _LOOK_READINGS = 24

@@ -1,8 +1,8 @@
 """A chip on the board's own I²C pins, as a link."""
 
 from edge_har.sensors.decoder import Block
-from edge_har.sensors.i2c import I2cImu
 from edge_har.sensors.links import AbsentError, Link
+from edge_har.sensors.links.i2c import I2cImu
 
 
 class I2cLink(Link):

@@ -1,0 +1,1 @@
+"""From a device's own ticks and units to seconds and SI."""
