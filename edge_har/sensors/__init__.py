@@ -56,7 +56,7 @@ def open_sensor(
 
 def open_file(path: str | Path, **hints: "Unpack[Hints]") -> "Source":
     """Read a recording or capture, or a phone's export as a file, folder or zip."""
-    from edge_har.sensors.files import FileSource
+    from edge_har.sensors.files.source import FileSource
     from edge_har.sensors.overrides import Overrides
 
     return FileSource(Path(path), Overrides.parse(**hints))

@@ -8,9 +8,9 @@ from edge_har.sensors.calibration.calibrator import Calibrator
 from edge_har.sensors.calibration.clock import RESTART_GAP_S
 from edge_har.sensors.calibration.timing import Readings, Timer
 from edge_har.sensors.decoder import Block, Layout
+from edge_har.sensors.formats.text.names import why_no_acceleration
 from edge_har.sensors.overrides import Overrides
 from edge_har.sensors.problem import Problem
-from edge_har.sensors.text.names import why_no_acceleration
 from edge_har.signal.samples import Samples
 
 

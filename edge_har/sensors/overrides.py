@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from edge_har.errors import EdgeHarError
-from edge_har.sensors.formats import make_decoder
 from edge_har.signal.units import TICKS_S, Unit, acc_unit_named, gyro_unit_named
 
 T = TypeVar("T")
@@ -40,8 +39,6 @@ class Overrides:
     ) -> "Overrides":
         if rate_hz is not None and not 0 < rate_hz < math.inf:
             raise EdgeHarError(f"{rate_hz:g} is not a sample rate. Give a positive number of Hz.")
-        if format is not None:
-            make_decoder(format)  # refuses an unknown name now, not when the first byte comes
         if columns and format not in (None, "text"):
             raise EdgeHarError(f"The format {format} has no columns to name. Leave out --columns.")
         names = columns.split(",") if isinstance(columns, str) else columns

@@ -11,9 +11,9 @@ from edge_har.errors import EdgeHarError
 from edge_har.events import Status
 from edge_har.sensors.calibration.timing import Readings
 from edge_har.sensors.decoder import Block
+from edge_har.sensors.formats.text.names import LINEAR
 from edge_har.sensors.problem import STUCK
 from edge_har.sensors.source import Source
-from edge_har.sensors.text.names import LINEAR
 from edge_har.signal.quality import stuck_and_clipped
 from edge_har.signal.samples import ACC
 

@@ -14,12 +14,12 @@ from hypothesis import strategies as st
 
 from edge_har.errors import EdgeHarError
 from edge_har.sensors import open_file
-from edge_har.sensors.detection import Detector
+from edge_har.sensors.formats.detection import Detector
+from edge_har.sensors.formats.text.bulk import NUMBER, TEXT, parse_rows
 from edge_har.sensors.interpreter import Interpreter
 from edge_har.sensors.overrides import Overrides
 from edge_har.sensors.simulator import simulate
 from edge_har.sensors.survey import survey
-from edge_har.sensors.text.bulk import NUMBER, TEXT, parse_rows
 from edge_har.signal.samples import ACC, GRAVITY_MPS2, GYRO, Samples
 from tests.sensors.formats.encoders import ENCODERS
 from tests.sensors.wire import tilting

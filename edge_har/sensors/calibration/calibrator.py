@@ -5,12 +5,12 @@ from itertools import pairwise
 import numpy as np
 
 from edge_har.arrays import F64
+from edge_har.sensors.calibration.gravity import GravityJudge
 from edge_har.sensors.calibration.timing import Readings
+from edge_har.sensors.calibration.turning import FASTEST_RAD_S, GyroJudge
 from edge_har.sensors.decoder import Layout
-from edge_har.sensors.gravity import GravityJudge
 from edge_har.sensors.overrides import Overrides
 from edge_har.sensors.problem import Problem
-from edge_har.sensors.turning import FASTEST_RAD_S, GyroJudge
 from edge_har.signal.samples import ACC, GYRO, MIN_RATE_HZ, Samples
 from edge_har.signal.units import Unit
 

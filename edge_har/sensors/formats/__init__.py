@@ -19,7 +19,7 @@ BUILT_IN = {
     "witmotion-20": "witmotion20:Witmotion20Decoder",
     "witmotion-28": "witmotion28:Witmotion28Decoder",
     "ximu3": "ximu3:Ximu3Decoder",
-    "text": "text:TextDecoder",
+    "text": "text.decoder:TextDecoder",
 }
 
 

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 
 from edge_har.errors import EdgeHarError
 from edge_har.sensors.decoder import Block
-from edge_har.sensors.detection import Detector
+from edge_har.sensors.formats.detection import Detector
 from edge_har.sensors.overrides import Overrides
 
 MOST_BYTES = 1 << 18  # taken in one poll

@@ -9,8 +9,8 @@ import numpy as np
 
 from edge_har.arrays import F64, Bools
 from edge_har.sensors.decoder import Block, Layout
-from edge_har.sensors.text.bulk import Column
-from edge_har.sensors.text.cells import clock_s, number
+from edge_har.sensors.formats.text.bulk import Column
+from edge_har.sensors.formats.text.cells import clock_s, number
 from edge_har.signal.samples import GYRO
 
 _LARGEST_VALUE = 1e15

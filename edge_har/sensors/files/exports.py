@@ -12,10 +12,10 @@ from pathlib import Path, PurePath
 
 from edge_har.errors import EdgeHarError
 from edge_har.sensors.decoder import Block
-from edge_har.sensors.file_reader import FileReader, Opener, open_bytes
-from edge_har.sensors.joining import join_by_time
+from edge_har.sensors.files.joining import join_by_time
+from edge_har.sensors.files.reader import FileReader, Opener, open_bytes
+from edge_har.sensors.formats.text.names import GRAVITY, LINEAR, why_no_acceleration
 from edge_har.sensors.overrides import Overrides
-from edge_har.sensors.text.names import GRAVITY, LINEAR, why_no_acceleration
 from edge_har.signal.samples import ACC, GYRO
 
 MOST_FILES = 100

@@ -8,7 +8,7 @@ from pathlib import Path
 from edge_har.errors import EdgeHarError
 from edge_har.events import State, Status
 from edge_har.sensors.decoder import Block
-from edge_har.sensors.file_reader import FileReader, open_bytes
+from edge_har.sensors.files.reader import FileReader, open_bytes
 from edge_har.sensors.interpreter import Interpreter
 from edge_har.sensors.overrides import Overrides
 from edge_har.sensors.source import Source, SourceInfo
@@ -83,7 +83,7 @@ class FileSource(Source):
 
     def _blocks(self) -> Iterator[Block]:
         if self._path.is_dir() or self._path.suffix.lower() == ".zip":
-            from edge_har.sensors.exports import read_export
+            from edge_har.sensors.files.exports import read_export
 
             self._reader, blocks = read_export(self._path, self._overrides, self._exits)
             return blocks

@@ -3,7 +3,7 @@
 import numpy as np
 
 from edge_har.arrays import F64
-from edge_har.sensors.gravity import gravity_size, unit_of_gravity
+from edge_har.sensors.calibration.gravity import gravity_size, unit_of_gravity
 from edge_har.signal.units import TICKS_S
 
 _CALENDAR_S = (9.4e8, 4.2e9)  # the years 2000 to 2100

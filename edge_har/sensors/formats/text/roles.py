@@ -7,10 +7,18 @@ from dataclasses import replace
 import numpy as np
 
 from edge_har.sensors.decoder import Layout
-from edge_har.sensors.text import known, positions
-from edge_har.sensors.text.first_rows import FirstRows
-from edge_har.sensors.text.names import GRAVITY, LINEAR, Triple, find_triples, is_counter, is_time, tick_s_of
-from edge_har.sensors.text.schema import Schema
+from edge_har.sensors.formats.text import known, positions
+from edge_har.sensors.formats.text.first_rows import FirstRows
+from edge_har.sensors.formats.text.names import (
+    GRAVITY,
+    LINEAR,
+    Triple,
+    find_triples,
+    is_counter,
+    is_time,
+    tick_s_of,
+)
+from edge_har.sensors.formats.text.schema import Schema
 from edge_har.signal.samples import ACC, GYRO
 
 _LABEL = re.compile(r"(?i)label|activity|class")

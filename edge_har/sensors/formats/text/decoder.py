@@ -7,14 +7,14 @@ from dataclasses import replace
 import numpy as np
 
 from edge_har.sensors.decoder import Block
-from edge_har.sensors.text.bulk import Column
-from edge_har.sensors.text.delimited import Table, find_table, header_names
-from edge_har.sensors.text.first_rows import FirstRows
-from edge_har.sensors.text.labelled import Records, find_records
-from edge_har.sensors.text.lines import Lines
-from edge_har.sensors.text.names import find_triples
-from edge_har.sensors.text.roles import find_schema
-from edge_har.sensors.text.schema import Schema
+from edge_har.sensors.formats.text.bulk import Column
+from edge_har.sensors.formats.text.delimited import Table, find_table, header_names
+from edge_har.sensors.formats.text.first_rows import FirstRows
+from edge_har.sensors.formats.text.labelled import Records, find_records
+from edge_har.sensors.formats.text.lines import Lines
+from edge_har.sensors.formats.text.names import find_triples
+from edge_har.sensors.formats.text.roles import find_schema
+from edge_har.sensors.formats.text.schema import Schema
 
 _MOST_HELD = 128
 _LEARN_EVERY = 8

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from edge_har.sensors.text.first_rows import FirstRows
-from edge_har.sensors.text.names import Triple, kind_of
-from edge_har.sensors.text.positions import has_gravity
+from edge_har.sensors.formats.text.first_rows import FirstRows
+from edge_har.sensors.formats.text.names import Triple, kind_of
+from edge_har.sensors.formats.text.positions import has_gravity
 from edge_har.signal.units import DEG_S, MG, MPS2, RAD_S, G, Unit, counts_per_dps, counts_per_g
 
 # Patterns that must each match a name, then the units of acceleration and rotation. The first match wins.

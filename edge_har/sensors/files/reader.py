@@ -6,7 +6,7 @@ from typing import IO
 
 from edge_har.errors import EdgeHarError
 from edge_har.sensors.decoder import Block
-from edge_har.sensors.detection import Detector
+from edge_har.sensors.formats.detection import Detector
 from edge_har.sensors.overrides import Overrides
 
 _CHUNK_BYTES = 1 << 17

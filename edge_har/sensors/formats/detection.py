@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from edge_har.sensors.decoder import Block, Decoder
 from edge_har.sensors.formats import BUILT_IN, format_names, make_decoder
-from edge_har.sensors.formats.text import TextDecoder
+from edge_har.sensors.formats.text.decoder import TextDecoder
 from edge_har.sensors.overrides import Overrides
 
 _PIECE_BYTES = 1024
@@ -43,6 +43,8 @@ class Detector:
     """Decodes a stream of unknown format. Readings heard while it decides are kept."""
 
     def __init__(self, overrides: Overrides, file_name: str | None = None) -> None:
+        if overrides.format:
+            make_decoder(overrides.format)  # refuses an unknown name now, not when the first byte comes
         self.format: str | None = None
         self.heard_bytes = 0
         self._overrides, self._file_name = overrides, file_name

@@ -9,7 +9,7 @@ from edge_har.arrays import F64
 from edge_har.errors import EdgeHarError
 from edge_har.sensors.calibration.timing import Readings, Timer
 from edge_har.sensors.decoder import Block, Layout
-from edge_har.sensors.file_reader import FileReader
+from edge_har.sensors.files.reader import FileReader
 from edge_har.sensors.overrides import Overrides
 from edge_har.signal.samples import ACC, GYRO
 

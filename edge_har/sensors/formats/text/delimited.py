@@ -7,9 +7,9 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from edge_har.sensors.text.bulk import NUMBER, TEXT, UNUSED, Column, parse_rows
-from edge_har.sensors.text.cells import clock_s, is_number, number
-from edge_har.sensors.text.names import find_triples
+from edge_har.sensors.formats.text.bulk import NUMBER, TEXT, UNUSED, Column, parse_rows
+from edge_har.sensors.formats.text.cells import clock_s, is_number, number
+from edge_har.sensors.formats.text.names import find_triples
 
 _SEPARATORS = ("\t", ";", ",", "|", None)  # None is any run of spaces
 _DATE = re.compile(r"\s*\d+[-/.]\d+[-/.]\d+\s*")

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from edge_har.arrays import F64
-from edge_har.sensors.text.cells import clock_s, is_number
-from edge_har.sensors.text.schema import LARGEST_TICK, numbers
+from edge_har.sensors.formats.text.cells import clock_s, is_number
+from edge_har.sensors.formats.text.schema import LARGEST_TICK, numbers
 
 
 class FirstRows:

@@ -1,0 +1,1 @@
+"""Recordings, captures and the exports of apps, as sources."""
