@@ -10,7 +10,7 @@ from benchmarks.reference_data import reference_path
 from benchmarks.reproduce.jobs import Job, Result, save
 from benchmarks.reproduce.plan import Plan
 from edge_har.arrays import F32, Bools, Ints
-from edge_har.model.manifest import Manifest
+from edge_har.model.manifest import Manifest, roles_by_name
 from edge_har.signal.resample import resample
 from edge_har_export.datasets import CutWindows, LabelMap, Recording, load_dataset
 
@@ -84,7 +84,15 @@ def load(name: str, plan: Plan) -> Windows:
         labels, channels = (tuple(saved[key].tolist()) for key in ("labels", "channels"))
         rate_hz, hop = saved["timing"].tolist()
     manifest = Manifest(
-        name, labels, rate_hz, values.shape[1], int(hop), channels, "raw", evaluation_only=True
+        name,
+        labels,
+        rate_hz,
+        values.shape[1],
+        int(hop),
+        channels,
+        "raw",
+        evaluation_only=True,
+        roles=roles_by_name(labels),
     )
     label_ids, people, parts = columns
     return Windows(values, label_ids, people, parts, manifest)

@@ -22,7 +22,7 @@ class Describer:
     def __init__(self, model: Model) -> None:
         classes, features = model.arrays["classifier_weight"].shape
         self._uses_features = features <= MAX_FEATURES
-        self._floor: F32 = 0.003 * model.arrays["bn_var"] + np.float32(1e-12)
+        self._floor: F32 = model.arrays["bn_var"] * np.float32(0.003) + np.float32(1e-12)
         channels = len(self._floor)
         head = features if self._uses_features else classes
         self.vector = np.empty(head + 2 * channels, np.float32)

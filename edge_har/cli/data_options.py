@@ -43,6 +43,13 @@ def add_training_arguments(parser: argparse.ArgumentParser, title: str) -> None:
         "--window", type=_window_s, metavar="SECONDS", help="default: 2.56, or less for brief gestures"
     )
     group.add_argument("--steps", type=whole(1), help="default: by the amount of data, 300 to 4000")
+    group.add_argument(
+        "--role",
+        type=_role,
+        action="append",
+        metavar="LABEL=ROLE",
+        help="a label that means still, walking or other (default: by its name, or else its motion)",
+    )
 
 
 def training_choices(args: argparse.Namespace) -> dict[str, Any]:
@@ -54,6 +61,7 @@ def training_choices(args: argparse.Namespace) -> dict[str, Any]:
         "channels": args.channels,
         "window_s": args.window,
         "steps": args.steps,
+        "roles": dict(args.role) if args.role else None,
     }
     if args.from_default:
         from edge_har.model.file import load_model
@@ -84,6 +92,13 @@ def check_output(path: Path, suffix: str) -> None:
 
 def _names(text: str) -> list[str]:
     return list(dict.fromkeys(name.strip() for name in text.split(",") if name.strip()))
+
+
+def _role(text: str) -> tuple[str, str]:
+    label, _, role = map(str.strip, text.rpartition("="))
+    if not label:
+        raise argparse.ArgumentTypeError("must be a label and its role, such as misc=other")
+    return label, role.lower()
 
 
 def whole(least: int) -> Callable[[str], int]:

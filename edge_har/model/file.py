@@ -1,35 +1,32 @@
 """The `.ehar` model file: a zip of a manifest, graphs, traced layers and arrays, with no pickle."""
 
-import io
 import json
-import zipfile
 import zlib
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from edge_har.arrays import F32
+from edge_har.archive import DAMAGE, TooLargeError, from_npy, pack, to_npy, unpack
+from edge_har.arrays import F32, Arrays
 from edge_har.atomic import write_atomically
 from edge_har.errors import EdgeHarError
-from edge_har.model.manifest import Manifest
+from edge_har.model.manifest import Manifest, roles_by_name
 
-FORMAT = 1
+FORMAT = 2
 DEFAULT_MODEL = Path(__file__).with_name("default.ehar")
 MAX_BYTES = 512 * 2**20
 MAX_MANIFEST_BYTES = 2**20
 # Weights hardly compress, so an archive that unpacks to far more than its size is not a model.
 MAX_PACKING_RATIO = 20
-_UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError)
-_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, OverflowError)
+_HEADER = "manifest.json"
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
     manifest: Manifest
-    arrays: dict[str, NDArray[Any]] = field(repr=False)  # BN parameters, classifier, source statistics
+    arrays: Arrays = field(repr=False)  # BN parameters, classifier, source statistics
     graphs: dict[str, bytes] = field(repr=False)  # by back end
     layers: bytes = field(repr=False)  # JSON, from which a PyTorch module is rebuilt
     checksum: str  # of the network alone: statistics and settings do not change it
@@ -40,35 +37,17 @@ class Model:
         return logits
 
 
-class _TooLargeError(Exception):
-    pass
-
-
-class _NewerFormatError(Exception):
-    pass
-
-
 def save_model(model: Model, path: str | Path) -> None:
     """Write the file; the same model always gives the same bytes."""
     members = {f"model.{backend}": graph for backend, graph in model.graphs.items()}
     members["layers.json"] = model.layers
-    for name, array in model.arrays.items():
-        content = io.BytesIO()
-        np.save(content, array, allow_pickle=False)
-        members[f"arrays/{name}.npy"] = content.getvalue()
-    header = {
-        "format": FORMAT,
-        **asdict(model.manifest),
-        "checksum": model.checksum,
-        "crc32": {name: zlib.crc32(member) for name, member in members.items()},
-    }
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as archive:
-        for name, member in {"manifest.json": json.dumps(header, indent=1).encode(), **members}.items():
-            archive.writestr(zipfile.ZipInfo(name), member)
-    if packed.tell() > MAX_BYTES:
+    members |= {f"arrays/{name}.npy": to_npy(array) for name, array in model.arrays.items()}
+    crc32 = {name: zlib.crc32(member) for name, member in members.items()}
+    header = {"format": FORMAT, **asdict(model.manifest), "checksum": model.checksum, "crc32": crc32}
+    content = pack({_HEADER: json.dumps(header, indent=1).encode(), **members})
+    if len(content) > MAX_BYTES:
         raise EdgeHarError(f"{path} would be over {MAX_BYTES >> 20} MB. Use a smaller network.")
-    write_atomically(Path(path), packed.getvalue())
+    write_atomically(Path(path), content)
 
 
 def load_model(path: str | Path | None = None) -> Model:
@@ -79,62 +58,42 @@ def load_model(path: str | Path | None = None) -> Model:
         raise EdgeHarError(f"There is no model file at {path}. Give the path of an .ehar file.")
     with path.open("rb") as file:
         try:
-            size_bytes = path.stat().st_size
-            if size_bytes > MAX_BYTES:
-                raise _TooLargeError
-            with zipfile.ZipFile(file) as archive:
-                return _read(archive, min(MAX_BYTES, MAX_MANIFEST_BYTES + MAX_PACKING_RATIO * size_bytes))
-        except _TooLargeError:
+            if (size_bytes := path.stat().st_size) > MAX_BYTES:
+                raise TooLargeError
+            max_bytes = min(MAX_BYTES, MAX_MANIFEST_BYTES + MAX_PACKING_RATIO * size_bytes)
+            members = unpack(file, max_bytes, MAX_MANIFEST_BYTES, _HEADER)
+            header = json.loads(members[_HEADER])
+            if (version := header.pop("format")) <= FORMAT:
+                if version == 1:  # it had no roles, and went by the labels' names
+                    header["roles"] = roles_by_name(header["labels"])
+                return _read(header, members)
+        except TooLargeError:
             raise EdgeHarError(
                 f"{path} is too large for a model file: the limit is {MAX_BYTES >> 20} MB, and "
                 f"{MAX_PACKING_RATIO} times its packed size. Check the path, or export a smaller network."
             ) from None
-        except _NewerFormatError as error:
-            raise EdgeHarError(
-                f"{path} has model format {error}, newer than this release's {FORMAT}. Upgrade edge-har."
-            ) from None
-        except (*_UNREADABLE, *_MALFORMED, EdgeHarError) as error:
+        except DAMAGE as error:
             raise EdgeHarError(
                 f"{path} is damaged, cut short or not a model file ({str(error)[:160]}). {remedy}"
             ) from error
+    raise EdgeHarError(
+        f"{path} has model format {version}, newer than this release's {FORMAT}. Upgrade edge-har."
+    )
 
 
-def _read(archive: zipfile.ZipFile, max_bytes: int) -> Model:
-    if sum(member.file_size for member in archive.infolist()) > max_bytes:
-        raise _TooLargeError
-    if archive.getinfo("manifest.json").file_size > MAX_MANIFEST_BYTES:
-        raise _TooLargeError
-    header = json.loads(_unpack(archive, "manifest.json"))
-    if (version := header.pop("format")) > FORMAT:
-        raise _NewerFormatError(version)
-    members = {}
+def _read(header: dict[str, Any], members: dict[str, bytes]) -> Model:
+    arrays, graphs = {}, {}
     for name, crc32 in header.pop("crc32").items():
-        members[name] = _unpack(archive, name)
         if zlib.crc32(members[name]) != crc32:
             raise ValueError(f"{name} does not match its checksum")
+        if name.startswith("arrays/"):
+            arrays[name.removeprefix("arrays/").removesuffix(".npy")] = from_npy(members[name])
+        elif name.startswith("model."):
+            graphs[name.removeprefix("model.")] = members[name]
     checksum = str(header.pop("checksum"))
-    arrays = {
-        name.removeprefix("arrays/").removesuffix(".npy"): _array(member)
-        for name, member in members.items()
-        if name.startswith("arrays/")
-    }
-    graphs = {name.removeprefix("model."): members[name] for name in members if name.startswith("model.")}
     model = Model(Manifest(**header), arrays, graphs, members["layers.json"], checksum)
     _check_shapes(model)
     return model
-
-
-def _unpack(archive: zipfile.ZipFile, name: str) -> bytes:
-    member = archive.getinfo(name)
-    # Only for these two methods, and only when asked for a size, does zipfile bound what it unpacks.
-    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise ValueError(f"{name} is packed by an unknown method")
-    with archive.open(member) as file:
-        return file.read(member.file_size)
-
-
-def _array(content: bytes) -> NDArray[Any]:
-    return np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
 
 
 def _check_shapes(model: Model) -> None:

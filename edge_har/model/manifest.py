@@ -1,8 +1,9 @@
 """What a model expects of its input, what it answers, and where it came from."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from typing import Literal, TypeAlias, get_args
 
 from edge_har.errors import EdgeHarError
 from edge_har.signal.window import Mode
@@ -10,6 +11,15 @@ from edge_har.signal.windowing import Windower
 
 MAX_RATE_HZ = 10_000
 MAX_WINDOW_SAMPLES = 100_000
+
+# What a label means to adaptation and teaching: no movement, level walking, or whatever has no class.
+Role: TypeAlias = Literal["still", "walking", "other", "standing", "sitting"]
+ROLES: tuple[Role, ...] = get_args(Role)[:3]  # of a model's labels; the last two are for taught postures
+
+
+def roles_by_name(labels: Sequence[str], roles: Sequence[Role] = ROLES) -> dict[str, Role]:
+    """The default when a model or a lesson is made: a label that is named after a role has it."""
+    return {label: role for role in roles for label in labels if label.casefold() == role}
 
 
 @dataclass(frozen=True)
@@ -26,6 +36,7 @@ class Manifest:
     adaptation: dict[str, float] = field(default_factory=dict)
     credits: tuple[str, ...] = ()
     trained_on: tuple[str, ...] = ()  # people, such as "hapt/3"
+    roles: dict[str, Role] = field(default_factory=dict)  # by label; most have none
 
     def __post_init__(self) -> None:
         for name in ("labels", "channels", "modes", "credits", "trained_on"):
@@ -47,6 +58,15 @@ class Manifest:
         self._require("modes", set(self.modes) <= set(get_args(Mode)), " or ".join(get_args(Mode)))
         numeric = isinstance(self.adaptation, dict) and all(map(_is_number, self.adaptation.values()))
         self._require("adaptation", numeric, "a table of numbers")
+        fits = isinstance(self.roles, dict) and all(
+            k in self.labels and v in ROLES for k, v in self.roles.items()
+        )
+        self._require("roles", fits, f"some of its labels, each with one of {', '.join(ROLES)}")
+
+    @property
+    def label_roles(self) -> list[Role | None]:
+        """In the order of the labels."""
+        return [self.roles.get(label) for label in self.labels]
 
     def windower(self, hop_samples: int | None = None) -> Windower:
         """Cuts a stream into this model's windows."""

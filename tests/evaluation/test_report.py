@@ -15,7 +15,9 @@ MARKUP = '"><img src=x>&amp;'
 def test_the_page_stands_alone_and_keeps_names_as_text(tool, tmp_path):
     model = load_model()
     labels = tuple(MARKUP if label == "still" else label for label in model.manifest.labels)
-    model = replace(model, manifest=replace(model.manifest, labels=labels, trained_on=(f"made/{MARKUP}",)))
+    model = replace(
+        model, manifest=replace(model.manifest, labels=labels, roles={}, trained_on=(f"made/{MARKUP}",))
+    )
     dataset = made.dataset([MARKUP, "bob"], seconds=8)
     label_map = {"still": (MARKUP,), "walking": ("walking", "upstairs")}
     comparison = compare([(model, dataset)], label_map)

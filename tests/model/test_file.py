@@ -55,6 +55,19 @@ def test_a_file_of_format_1_still_gives_its_scores(backend):
     assert scores == pytest.approx(SCORES, abs=1e-4)
 
 
+def test_a_file_of_format_1_takes_its_roles_from_its_labels(path):
+    assert load_model(FORMAT_1).manifest.roles == {"still": "still", "walking": "walking"}
+    renamed = load_model(repacked(path, {"labels": ["Other", "WALKING", "stillness"]}))
+    assert renamed.manifest.roles == {"Other": "other", "WALKING": "walking"}
+
+
+def test_a_file_of_format_2_states_its_roles():
+    model = load_model(FORMAT_1.with_name("model-2.ehar"))
+    assert model.manifest.labels == ("Ruhe", "Gehen", "other")
+    assert model.manifest.label_roles == ["still", "walking", None]
+    assert model.scores(open_backend(model).features(WINDOW)) == pytest.approx(SCORES, abs=1e-4)
+
+
 def test_a_file_of_format_1_still_adapts():
     fresh, used = (Recogniser(FORMAT_1, smoothing=False) for _ in range(2))
     used.push_window(1.05 * WINDOW)
@@ -95,13 +108,17 @@ def test_a_changed_byte_is_refused_or_harmless(tmp_path_factory, position, flip)
     except EdgeHarError:
         return
     save_model(model, path)
-    assert path.read_bytes() == CONTENT
+    changed = path.read_bytes()
+    save_model(load_model(FORMAT_1), path)
+    assert changed == path.read_bytes()
 
 
 @pytest.mark.parametrize(
     ("header", "members", "cause"),
     [
-        ({"format": 2, "labels": {"new": "shape"}}, {}, "format 2, newer .* Upgrade"),
+        ({"format": 99, "labels": {"new": "shape"}}, {}, "format 99, newer .* Upgrade"),
+        ({"format": 2, "roles": {"absent": "still"}}, {}, "roles"),
+        ({"format": 2, "roles": {"still": "asleep"}}, {}, "roles"),
         ({"format": "one"}, {}, "damaged"),
         ({"hop_samples": 0}, {}, "hop_samples"),
         ({"window_samples": 10**12}, {}, "window_samples"),

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from edge_har.arrays import F32
 from edge_har.errors import EdgeHarError
-from edge_har.model.manifest import Manifest
+from edge_har.model.manifest import Manifest, Role
 from edge_har.names import check_name
 from edge_har.sensors.overrides import Overrides
 from edge_har.signal.samples import ACC, GYRO
@@ -33,6 +33,7 @@ class Spec:
     mean: float | Sequence[float] = 0.0
     std: float | Sequence[float] = 1.0
     standardise_windows: bool = False  # then also give each channel of each window mean 0 and std 1
+    roles: dict[str, Role] = field(default_factory=dict)  # by label, where they cannot be worked out
     arguments: Mapping[str, Any] = field(default_factory=dict)  # for the factory
 
     def __post_init__(self) -> None:
@@ -51,7 +52,7 @@ class Spec:
 
     def manifest(self, name: str) -> Manifest:
         timing = self.rate_hz, self.window_samples, self.hop_samples
-        return Manifest(name, self.labels, *timing, self.channels, "raw")
+        return Manifest(name, self.labels, *timing, self.channels, "raw", roles=self.roles)
 
     def scale_and_shift(self) -> tuple[F32, F32]:
         """Per channel, from SI units to the network's input."""

@@ -26,7 +26,7 @@ def manifest_for(sources: Sequence[Source], labels: Sequence[str], plan: Plan) -
     cuts = [cut for source in sources for cut in source.dataset.windows]
     credits = tuple(source.dataset.credit for source in sources if source.dataset.credit)
     base = plan.start_from
-    blank = Manifest(plan.name, tuple(labels), 1.0, 1, 1, ACC, "raw", credits=credits)
+    blank = Manifest(plan.name, tuple(labels), 1.0, 1, 1, ACC, "raw", credits=credits, roles=dict(plan.roles))
     if cuts:
         if len(sources) > 1 or base or plan.mounting == "any" or plan.window_s:
             raise EdgeHarError(
@@ -36,7 +36,14 @@ def manifest_for(sources: Sequence[Source], labels: Sequence[str], plan: Plan) -
     if base:
         _require(recordings, ACC if base.manifest.front_end == "gravity" else base.manifest.channels)
         credits = tuple(dict.fromkeys(base.manifest.credits + credits))
-        return replace(base.manifest, name=plan.name, labels=blank.labels, credits=credits, adaptation={})
+        return replace(
+            base.manifest,
+            name=plan.name,
+            labels=blank.labels,
+            credits=credits,
+            adaptation={},
+            roles=blank.roles,
+        )
     channels = tuple(plan.channels or _shared_channels(recordings))
     undecided = not (plan.mounting or plan.channels or plan.window_s) and channels in (ACC, ACC + GYRO)
     if plan.mounting == "any" or (undecided and _worn_differently(sources)):

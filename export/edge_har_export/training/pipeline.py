@@ -24,6 +24,7 @@ from edge_har_export.training.fit import best_device, fit
 from edge_har_export.training.layout import manifest_for
 from edge_har_export.training.plan import Plan
 from edge_har_export.training.recipe import RECIPES, starting_from
+from edge_har_export.training.roles import with_roles
 from edge_har_export.training.validation import Validation
 
 FEWEST_STEPS, MOST_STEPS = 300, 4000
@@ -81,7 +82,7 @@ def train(
 
 def finished(network: nn.Module, corpus: Corpus, seed: int = 0) -> Model:
     """The network as a model, with the statistics of `corpus` that adaptation needs."""
-    manifest = corpus.manifest
+    manifest = with_roles(corpus)
     count = _STATISTICS_WINDOWS_PER_CLASS * len(manifest.labels)
     windows, label_ids, wearer_ids = corpus.plain_windows(count, np.random.default_rng(seed))
     front_end = FRONT_ENDS[manifest.front_end]

@@ -1,10 +1,11 @@
 """The choices that a caller of `train` can make."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal
 
 from edge_har.model.file import Model
+from edge_har.model.manifest import Role
 from edge_har_export.training.recipe import Recipe
 
 
@@ -23,6 +24,7 @@ class Plan:
     refit: bool = True  # false keeps the validated network, which never saw the held-out data
     device: str | None = None
     recipe: Recipe | None = None
+    roles: Mapping[str, Role] = field(default_factory=dict)  # by label; the rest are worked out
 
     @property
     def takes_all_units(self) -> bool:

@@ -59,7 +59,7 @@ def transfer(
     """Tune `start` to `wearer`, whose labels are never looked at. Without `start`, train one by `plan`."""
     plan, observer = plan or Plan(), observer or Observer()
     # The target is cut first, so that a fault in it shows before the long work.
-    target = Target.of(wearer, start.manifest if start else manifest_for([source], ("?",), plan))
+    target = Target.of(wearer, start.manifest if start else manifest_for([source], ("?", *plan.roles), plan))
     start = start or train([source], plan, observer).model
     corpus = _corpus(source, wearer, start, plan)
     network = rebuild(start).to(plan.device or best_device())

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, kl_div
 
-from edge_har.adapt.teaching import OTHER
 from edge_har.arrays import F32, Ints
 from edge_har.signal.frontend import FRONT_ENDS
 from edge_har_export.baselines.adaptable import frozen
@@ -46,7 +45,7 @@ def guess(network: Rebuilt, corpus: Corpus, target: Target, rng: np.random.Gener
         target.inputs,
     )
     # `other` is no cluster: pooling would draw the ends of every rest into it.
-    is_other = np.array(corpus.manifest.labels)[guesses] == OTHER
+    is_other = np.array([role == "other" for role in corpus.manifest.label_roles])[guesses]
     if is_other.any():
         guesses[is_other] = logits_of(network, target.inputs[is_other]).argmax(1)
     return guesses
