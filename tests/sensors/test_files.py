@@ -166,6 +166,14 @@ def test_a_smooth_signal_is_not_taken_for_a_clock(read, start):
         np.testing.assert_allclose(samples.values[:, :3], motion.values[:, :3], atol=1e-3)
 
 
+@pytest.mark.parametrize("main", [True, False])
+def test_every_triple_with_a_unit_is_converted(read, main):
+    worn = [f"{site}_{name}" for site in ("wrist", "hip") for name in ACC + GYRO]
+    header = ",".join(name + (" (g)" if "_a" in name else " (deg/s)") for name in worn)
+    samples = read(table(f"t,{header}" + ",ax,ay,az" * main, f"{{s}},{G},{DPS},{G},{DPS}" + f",{SI}" * main))
+    np.testing.assert_allclose(samples.columns(worn), np.tile(WALK.values, 2), atol=1e-3)
+
+
 def test_own_channels_need_no_acceleration(read):
     samples = read(table("t,flex,emg,grip", "{s}," + RAD))
     assert samples.channels == ("flex", "emg", "grip")

@@ -6,21 +6,25 @@ from hypothesis import strategies as st
 
 from edge_har.model.manifest import Manifest
 from edge_har.signal.samples import ACC, GYRO
+from edge_har.signal.triples import find_triples
 from edge_har_export.datasets import dsads, uci_har
 from edge_har_export.training.corpus import Corpus, Source
 from edge_har_export.training.fit import set_cross_entropy
 from edge_har_export.training.fixed_mounting import augment, crop
-from edge_har_export.triples import triples_of
 from tests.datasets import made
 
 MANIFEST = Manifest("made", ("calm", "fast", "slow"), 25.0, 50, 25, ACC + GYRO, "raw")
 
 
-def test_vectors_are_found_by_name_and_grouped_by_unit():
-    assert [triple.unit for triple in triples_of(dsads.CHANNELS)][2:4] == ["torso_", "right_arm_"]
-    assert [(triple.unit, triple.kind) for triple in triples_of(uci_har.CHANNELS)] == [("", "")] * 3
-    found = triples_of(["flex", "az2", "ay2", "ax2", "mx", "my", "mz", "gx", "gy"])
-    assert [(t.columns, t.unit, t.kind) for t in found] == [((3, 2, 1), "2", "a"), ((4, 5, 6), "", "m")]
+def test_vectors_are_found_by_name_and_grouped_by_sensor():
+    assert [triple.site for triple in find_triples(dsads.CHANNELS)][2:4] == ["torso", "right_arm"]
+    assert [(triple.site, triple.kind) for triple in find_triples(uci_har.CHANNELS)] == [
+        ("", "linear"),
+        ("", "gyro"),
+        ("", "acc"),
+    ]
+    found = find_triples(["flex", "az2", "ay2", "ax2", "mx", "my", "mz", "gx", "gy"])
+    assert [(t.columns, t.site, t.kind) for t in found] == [((3, 2, 1), "2", "acc"), ((4, 5, 6), "", "mag")]
 
 
 @given(st.integers(2, 60), st.integers(0, 100), st.integers(0, 1000))

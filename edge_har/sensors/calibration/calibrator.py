@@ -12,6 +12,7 @@ from edge_har.sensors.decoder import Layout
 from edge_har.sensors.overrides import Overrides
 from edge_har.sensors.problem import Problem
 from edge_har.signal.samples import ACC, GYRO, MIN_RATE_HZ, Samples
+from edge_har.signal.triples import find_triples
 from edge_har.signal.units import Unit
 
 # Readings are judged a stretch at a time. The first is shorter than a window, so it delays no label.
@@ -31,7 +32,7 @@ class Calibrator:
         self.lost_samples = 0
         self.is_inverted = layout.is_inverted if overrides.is_inverted is None else overrides.is_inverted
         self.trusts_time = True
-        self._channels = layout.channels
+        self._channels, self._further = _further_vectors(layout.channels, overrides)
         self._has_acc = layout.channels[:3] == ACC
         self.has_gyro = layout.channels[:6] == ACC + GYRO
         acc_is_fixed = bool(overrides.acc_unit or (layout.acc_unit and not layout.units_are_claims))
@@ -124,6 +125,8 @@ class Calibrator:
 
     def _convert(self, readings: Readings, is_whole: bool = False) -> list[Samples]:
         values = readings.values.astype(np.float32)
+        for columns, unit in self._further:
+            values[:, columns] *= unit.to_si
         if self.acc_unit and self._has_acc:
             values[:, :3] *= -self.acc_unit.to_si if self.is_inverted else self.acc_unit.to_si
             if np.abs(values[:, :3]).max() > _LARGEST_MPS2:
@@ -146,6 +149,21 @@ class Calibrator:
             self._gyro.unit = self._gyro.unit if self._wild < _WILD_READINGS else None
         edges = [0, *(np.flatnonzero(np.diff(usable)) + 1), len(usable)]
         return [samples[a:b] if usable[a] else _without_gyro(samples[a:b]) for a, b in pairwise(edges)]
+
+
+def _further_vectors(
+    channels: tuple[str, ...], overrides: Overrides
+) -> tuple[tuple[str, ...], list[tuple[list[int], Unit]]]:
+    """The channels as they are named once `wrist_ax (g)` is `wrist_ax`, and the unit of each such triple."""
+    names, further = list(channels), []
+    for triple in find_triples(channels):
+        unit = triple.unit or (overrides.acc_unit if triple.kind == "acc" else overrides.gyro_unit)
+        if unit and triple.kind in ("acc", "gyro") and channels[triple.columns[0]] not in ACC + GYRO:
+            further.append((list(triple.columns), unit))
+            for i, axis in zip(triple.columns, ACC if triple.kind == "acc" else GYRO, strict=True):
+                name = f"{triple.site or triple.stem}_{axis}"
+                names[i] = names[i] if name in names else name
+    return tuple(names), further
 
 
 def _without_gyro(samples: Samples) -> Samples:

@@ -8,7 +8,7 @@ from pathlib import Path
 from edge_har.errors import EdgeHarError
 from edge_har.events import State, Status
 from edge_har.sensors.decoder import Block
-from edge_har.sensors.files.reader import FileReader, open_bytes
+from edge_har.sensors.files import FileReader, open_bytes
 from edge_har.sensors.interpreter import Interpreter
 from edge_har.sensors.overrides import Overrides
 from edge_har.sensors.source import Source, SourceInfo

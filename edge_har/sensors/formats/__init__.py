@@ -1,4 +1,4 @@
-"""The formats that can be decoded, one a file."""
+"""The formats that can be decoded."""
 
 from collections.abc import Callable
 from functools import cache
@@ -15,9 +15,9 @@ BUILT_IN = {
     "xsens": "xsens:XsensDecoder",
     "hipnuc": "hipnuc:HipnucDecoder",
     "bno08x": "bno08x:Bno08xDecoder",
-    "witmotion-11": "witmotion11:Witmotion11Decoder",
-    "witmotion-20": "witmotion20:Witmotion20Decoder",
-    "witmotion-28": "witmotion28:Witmotion28Decoder",
+    "witmotion-11": "witmotion:Witmotion11Decoder",
+    "witmotion-20": "witmotion:Witmotion20Decoder",
+    "witmotion-28": "witmotion:Witmotion28Decoder",
     "ximu3": "ximu3:Ximu3Decoder",
     "text": "text.decoder:TextDecoder",
 }

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from edge_har.arrays import F32
+from edge_har.signal.triples import find_triples
 from edge_har_export.networks.block import Block
-from edge_har_export.triples import triples_of
 
 WIDTHS = (32, 48, 64, 96)
 _QUIET = 0.01  # of the usual motion: below this, a window's shape is not magnified further
@@ -42,7 +42,7 @@ class Views(nn.Module):
 
     def __init__(self, channels: Sequence[str], examples: Tensor) -> None:
         super().__init__()
-        triples = [triple.columns for triple in triples_of(channels)]
+        triples = [triple.columns for triple in find_triples(channels)]
         mates = {column: columns for columns in triples for column in columns}
         self._mates = [mate for column in range(len(channels)) for mate in mates.get(column, (column,) * 3)]
         self._axes = [column for columns in triples for column in columns]

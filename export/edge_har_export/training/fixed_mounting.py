@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from edge_har.arrays import F32, F64, Ints
-from edge_har_export.triples import triples_of
+from edge_har.signal.triples import find_triples
 
 SHIFT = 0.25  # of a window, past the ends of a stretch
 # Half-ranges of natural logarithms.
@@ -56,15 +56,15 @@ def augment(windows: F32, channels: Sequence[str], rng: np.random.Generator) -> 
     motion *= np.exp(rng.uniform(-AMPLITUDE, AMPLITUDE, (count, 1, 1)), dtype=np.float32)
 
     styles, turns = np.tile(np.eye(width, dtype=np.float32), (2, count, 1, 1))
-    triples = triples_of(channels)
-    for unit in dict.fromkeys(triple.unit for triple in triples):
-        own = [triple for triple in triples if triple.unit == unit]
+    triples = find_triples(channels)
+    for site in dict.fromkeys(triple.site for triple in triples):
+        own = [triple for triple in triples if triple.site == site]
         gains, tilt = np.exp(rng.uniform(-AXIS_AMPLITUDE, AXIS_AMPLITUDE, (count, 1, 3))), _tilt(vigour, rng)
-        up = next((level[:, 0, triple.columns] for triple in own if triple.kind == "a"), None)
+        up = next((level[:, 0, triple.columns] for triple in own if triple.kind == "acc"), None)
         for triple in own:
             block = np.s_[:, np.array(triple.columns)[:, None], triple.columns]
             styles[block] = gains * np.where(np.eye(3), 1, rng.normal(0, CROSSTALK, (count, 3, 3)))
-            turns[block] = _any_heading(up, rng) @ tilt if triple.kind == "m" and up is not None else tilt
+            turns[block] = _any_heading(up, rng) @ tilt if triple.kind == "mag" and up is not None else tilt
     varied: F32 = (level + motion @ styles) @ turns
     return varied
 

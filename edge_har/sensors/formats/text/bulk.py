@@ -1,6 +1,5 @@
 """Parses many clean rows at once, at numpy's speed. Each function gives None if any row is not clean."""
 
-import re
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -11,9 +10,7 @@ Column: TypeAlias = Sequence[str] | NDArray[Any]
 
 NUMBER, TEXT, UNUSED = "f8", "O", "U1"
 _WORTH_A_TRICK = 100  # lines
-_EXACT_DIGITS = 15  # a float holds any whole number this long
-_TOO_LONG = re.compile(rf"[\d.]{{{_EXACT_DIGITS + 2}}}")
-_POWERS = 10.0 ** np.arange(_EXACT_DIGITS + 1)
+_POWERS = 10.0 ** np.arange(16)
 
 
 def parse_rows(lines: list[str], separator: str | None, kinds: Sequence[str]) -> list[Column] | None:
@@ -34,40 +31,29 @@ def _load(lines: list[str], separator: str | None, kinds: Sequence[str]) -> list
 
 
 def _load_decimals(lines: list[str], separator: str, kinds: Sequence[str]) -> list[Column] | None:
-    """Reads 12.345 as 12345 / 1000, which is nearly three times as fast and rounds exactly alike."""
+    """Reads 12.345 as 12345 / 1000, which takes half the time and rounds exactly alike."""
     whole = "\n".join([*lines, ""])
-    if '"' in whole or "e-" in whole or "E-" in whole or _TOO_LONG.search(lines[0]):
-        return None  # the usual obstacles, found before any work
     data = np.frombuffer(whole.encode(), np.uint8)
     found = np.flatnonzero((data == ord(".")) | (data == ord(separator)) | (data == ord("\n")))
-    if len(found) % len(lines):
+    if len(found) % len(lines) or '"' in whole:
         return None
     marks = found.reshape(len(lines), -1)
-    pattern = data[marks[0]]
-    owners = np.cumsum(pattern != ord(".")) - (pattern != ord("."))  # the column that each mark is in or ends
-    if owners[-1] + 1 != len(kinds) or (data[marks] != pattern).any():
-        return None
-    points = np.flatnonzero(pattern == ord("."))
-    pointed = owners[points].tolist()
-    lengths = np.diff(found, prepend=-1).reshape(marks.shape) - 1
-    digits = np.bincount(owners, lengths.max(axis=0))
-    if len(set(pointed)) < len(pointed) or any(kinds[i] == TEXT for i in pointed):
-        return None
-    if any(kind == NUMBER and count > _EXACT_DIGITS for kind, count in zip(kinds, digits, strict=True)):
-        return None
+    points = np.flatnonzero(data[marks[0]] == ord("."))
+    pointed = (points - np.arange(len(points))).tolist()  # the column that each point is in
+    places = marks[:, points + 1] - marks[:, points] - 1
     # Old numpy reads 15e-3 as a whole number, and a space after the digits would count as a place.
-    is_odd = data > ord("9")
-    is_odd[1:] |= (data[1:] <= ord(" ")) & (data[:-1] >= ord("."))
-    is_odd[found] = False
-    if is_odd.any():
-        odd = np.logical_or.reduceat(is_odd, np.append(0, found[:-1])).reshape(marks.shape).any(axis=0)
-        if any(kinds[i] == NUMBER for i in owners[odd]):
-            return None
-    columns = _load(
-        whole.replace(".", "").split("\n")[:-1], separator, ["i8" if k == NUMBER else k for k in kinds]
-    )
-    for place, i in zip(lengths[:, points + 1].T, pointed, strict=True):
+    is_odd = (data[:-1] - ord(".") < 12) & (data[1:] | 32 == ord("e"))
+    if is_odd.any() or (data[marks[:, points + 1] - 1] <= ord(" ")).any() or places.max(initial=0) > 15:
+        return None
+    is_sound = len(set(pointed)) == len(pointed) and all(TEXT not in kinds[i : i + 1] for i in pointed)
+    if not is_sound or (data[marks] != data[marks[0]]).any():
+        return None
+    whole_kinds = ["i8" if kind == NUMBER else kind for kind in kinds]
+    columns = _load(whole.replace(".", "").split("\n")[:-1], separator, whole_kinds)
+    for place, i in zip(places.T, pointed, strict=True):
         if columns and kinds[i] == NUMBER:
+            if np.abs(columns[i]).max() > 2**53:  # more digits than a float holds
+                return None
             columns[i] = columns[i] / _POWERS[place]
     return columns
 

@@ -8,13 +8,13 @@ import numpy as np
 
 from edge_har.sensors.decoder import Block
 from edge_har.sensors.formats.text.bulk import Column
+from edge_har.sensors.formats.text.cells import Lines
+from edge_har.sensors.formats.text.columns import FirstRows
 from edge_har.sensors.formats.text.delimited import Table, find_table, header_names
-from edge_har.sensors.formats.text.first_rows import FirstRows
 from edge_har.sensors.formats.text.labelled import Records, find_records
-from edge_har.sensors.formats.text.lines import Lines
-from edge_har.sensors.formats.text.names import find_triples
 from edge_har.sensors.formats.text.roles import find_schema
 from edge_har.sensors.formats.text.schema import Schema
+from edge_har.signal.triples import find_triples
 
 _MOST_HELD = 128
 _LEARN_EVERY = 8

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from edge_har.sensors.formats.text.bulk import NUMBER, TEXT, UNUSED, Column, parse_rows
 from edge_har.sensors.formats.text.cells import clock_s, is_number, number
-from edge_har.sensors.formats.text.names import find_triples
+from edge_har.signal.triples import find_triples
 
 _SEPARATORS = ("\t", ";", ",", "|", None)  # None is any run of spaces
 _DATE = re.compile(r"\s*\d+[-/.]\d+[-/.]\d+\s*")

@@ -10,7 +10,7 @@ from functools import lru_cache
 
 from edge_har.sensors.formats.text.cells import CLOCK
 from edge_har.sensors.formats.text.delimited import header_names
-from edge_har.sensors.formats.text.names import find_triples, unit_named
+from edge_har.signal.triples import find_triples, unit_named
 
 _CLOCK = re.sub(r"\((?!\?)", "(?:", CLOCK).replace("[.,:]", "[.:]")
 _NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?:nan|NaN|inf|ovf|null)\b)"

@@ -7,19 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from edge_har.sensors.decoder import Layout
-from edge_har.sensors.formats.text import known, positions
-from edge_har.sensors.formats.text.first_rows import FirstRows
-from edge_har.sensors.formats.text.names import (
-    GRAVITY,
-    LINEAR,
-    Triple,
-    find_triples,
-    is_counter,
-    is_time,
-    tick_s_of,
-)
+from edge_har.sensors.formats.text.columns import FirstRows, advances, time_columns, gravity_starts, gyro_start, calendar_tick_s, unevenness
+from edge_har.sensors.formats.text.names import with_kinds, implied_units, stated_rate_hz, is_from_ios, fine_tick_s, GRAVITY, LINEAR, is_counter, is_time, tick_s_of
 from edge_har.sensors.formats.text.schema import Schema
 from edge_har.signal.samples import ACC, GYRO
+from edge_har.signal.triples import Triple, find_triples
 
 _LABEL = re.compile(r"(?i)label|activity|class")
 _DEVICE = re.compile(r"(?i)device ?_?(name|id)|设备名称")
@@ -35,17 +27,17 @@ def find_schema(
     """None if more rows are needed, or these hold no readings."""
     names = first.names
     label = next((i for i, name in enumerate(names) if _LABEL.fullmatch(name)), None)
-    triples = known.with_kinds(find_triples(names), first, context)
+    triples = with_kinds(find_triples(names), first, context)
     in_triples = {column for triple in triples for column in triple.columns}
     free = [i for i in first.numeric if i not in in_triples and i != label]
-    rising = [i for i in free if positions.advances(first.column(i), 0.45 if len(names[i]) == 1 else 0.0)]
+    rising = [i for i in free if advances(first.column(i), 0.45 if len(names[i]) == 1 else 0.0)]
     times = first.clocks + [i for i in rising if is_time(names[i])]
     counters = [i for i in rising if is_counter(names[i])]
     unnamed = [i for i in free if i not in times + counters and first.is_full(i)]
     if not triples and not has_header and unnamed:
         if len(first.finite(unnamed)) < (2 if is_final else _LEAST_UNNAMED_ROWS):
             return None
-        times += [unnamed[i] for i in positions.time_columns(first.finite(unnamed))]
+        times += [unnamed[i] for i in time_columns(first.finite(unnamed))]
         placed = _by_position(first, [i for i in unnamed if i not in times], context, is_final)
         if placed is None:
             return None
@@ -57,15 +49,15 @@ def find_schema(
     _add_time(schema, first, times or counters)
     _add_device(schema, first)
     steps = np.sort(np.diff(first.column(schema.time))) if schema.time is not None else np.empty(0)
-    acc_unit, gyro_unit = known.implied_units(
+    acc_unit, gyro_unit = implied_units(
         names, has_header, steps[len(steps) // 2] if len(steps) else None
     )
     schema.layout = replace(
         schema.layout,
         acc_unit=schema.layout.acc_unit or acc_unit,
         gyro_unit=schema.layout.gyro_unit or gyro_unit,
-        rate_hz=known.stated_rate_hz(context),
-        is_inverted=known.is_from_ios(names),
+        rate_hz=stated_rate_hz(context),
+        is_inverted=is_from_ios(names),
     )
     return schema
 
@@ -81,21 +73,22 @@ def _by_position(
     if len(columns) < 3:
         return []
     values = first.finite(columns)
-    starts = positions.gravity_starts(values)
+    starts = gravity_starts(values)
     if starts != [0] and len(columns) > 3 and len(values) < _MOST_UNNAMED_ROWS and not is_final:
         return None
     if not starts and _is_named(first.names[columns[0]]):
         return []  # a user's own channels
     acc = starts[0] if starts else 0
-    triple = Triple("acc", "", tuple(columns[acc : acc + 3]), None)
-    if (gyro := positions.gyro_start(values, acc)) is not None:
-        return [triple, Triple("gyro", "", tuple(columns[gyro : gyro + 3]), None)]
-    return known.with_kinds([replace(triple, kind="")], first, context)
+    triple = Triple("acc", tuple(columns[acc : acc + 3]))
+    if (gyro := gyro_start(values, acc)) is not None:
+        return [triple, Triple("gyro", tuple(columns[gyro : gyro + 3]))]
+    return with_kinds([replace(triple, kind="")], first, context)
 
 
 def _best(triples: Sequence[Triple], kind: str) -> Triple | None:
     """The triple of this kind with the plainest name. Several as plain are a user's own channels."""
-    ranked = sorted((t for t in triples if t.kind == kind), key=lambda triple: len(triple.stem))
+    own = [t for t in triples if t.kind == kind and not (t.site and t.stem.endswith(("a", "g")))]
+    ranked = sorted(own, key=lambda triple: len(triple.stem))
     if len(ranked) > 1 and not re.fullmatch(r"[ag]|gf|acc|accel\w{0,8}|gyr\w{0,6}|", ranked[0].stem):
         return None
     return ranked[0] if ranked else None
@@ -134,17 +127,17 @@ def _add_time(schema: Schema, first: FirstRows, candidates: Sequence[int]) -> No
     ticks = {i: column for i in candidates if len(column := first.column(i))}
     if not ticks:
         return
-    calendars = {i: tick_s for i in ticks if (tick_s := positions.calendar_tick_s(ticks[i]))}
+    calendars = {i: tick_s for i in ticks if (tick_s := calendar_tick_s(ticks[i]))}
     units_s = {
         i: 1.0
         if i in first.clocks
-        else calendars.get(i) or tick_s_of(first.names[i]) or known.tick_s(first, i)
+        else calendars.get(i) or tick_s_of(first.names[i]) or fine_tick_s(first, i)
         for i in ticks
     }
 
     def rank(i: int) -> tuple[bool, float, bool]:
         is_count = units_s[i] is None and bool(np.mean(np.diff(ticks[i], prepend=ticks[i][0] - 1) == 1) > 0.7)
-        return is_count, positions.unevenness(ticks[i]), i in first.clocks
+        return is_count, unevenness(ticks[i]), i in first.clocks
 
     schema.time = time = min(ticks, key=rank)
     schema.time_is_clock = time in first.clocks
