@@ -7,16 +7,7 @@ from dataclasses import replace
 from edge_har.sensors.formats.text.columns import FirstRows, has_gravity
 from edge_har.signal.samples import ACC, GYRO
 from edge_har.signal.triples import Triple, kind_of, words_of
-from edge_har.signal.units import (
-    DEG_S,
-    MG,
-    MPS2,
-    RAD_S,
-    G,
-    Unit,
-    counts_per_dps,
-    counts_per_g,
-)
+from edge_har.signal.units import DEG_S, MG, MPS2, RAD_S, G, Unit, counts_per_dps, counts_per_g
 
 LINEAR = ("linear_x", "linear_y", "linear_z")
 GRAVITY = ("gravity_x", "gravity_y", "gravity_z")

@@ -7,8 +7,27 @@ from dataclasses import replace
 import numpy as np
 
 from edge_har.sensors.decoder import Layout
-from edge_har.sensors.formats.text.columns import FirstRows, advances, time_columns, gravity_starts, gyro_start, calendar_tick_s, unevenness
-from edge_har.sensors.formats.text.names import with_kinds, implied_units, stated_rate_hz, is_from_ios, fine_tick_s, GRAVITY, LINEAR, is_counter, is_time, tick_s_of
+from edge_har.sensors.formats.text.columns import (
+    FirstRows,
+    advances,
+    calendar_tick_s,
+    gravity_starts,
+    gyro_start,
+    time_columns,
+    unevenness,
+)
+from edge_har.sensors.formats.text.names import (
+    GRAVITY,
+    LINEAR,
+    fine_tick_s,
+    implied_units,
+    is_counter,
+    is_from_ios,
+    is_time,
+    stated_rate_hz,
+    tick_s_of,
+    with_kinds,
+)
 from edge_har.sensors.formats.text.schema import Schema
 from edge_har.signal.samples import ACC, GYRO
 from edge_har.signal.triples import Triple, find_triples
@@ -49,9 +68,7 @@ def find_schema(
     _add_time(schema, first, times or counters)
     _add_device(schema, first)
     steps = np.sort(np.diff(first.column(schema.time))) if schema.time is not None else np.empty(0)
-    acc_unit, gyro_unit = implied_units(
-        names, has_header, steps[len(steps) // 2] if len(steps) else None
-    )
+    acc_unit, gyro_unit = implied_units(names, has_header, steps[len(steps) // 2] if len(steps) else None)
     schema.layout = replace(
         schema.layout,
         acc_unit=schema.layout.acc_unit or acc_unit,
