@@ -18,6 +18,7 @@ class Layout:
     wrap_ticks: int | None = None  # device time restarts from 0 on reaching this
     rate_hz: float | None = None  # a rate that the stream states
     units_are_claims: bool = False  # the units come from a header, which the data may contradict
+    is_recording: bool = False  # in the recording format, so taken as it is, with or without gravity
     is_inverted: bool = False  # acceleration points down at rest, as on iOS
     calendar: tuple[float, float] | None = None  # one device time, and the Unix time at which it fell
     note: str = ""  # something that the user should know about how the stream is read

@@ -141,6 +141,12 @@ def test_a_recording_keeps_its_date_labels_and_extra_columns(read):
     assert samples.labels.tolist() == [""] * 3 + ["stairs, up"] * (len(WALK) - 3)
 
 
+def test_a_recording_is_read_as_it_says_though_gravity_is_hard_to_find(read):
+    motion = replace(WALK, values=WALK.values * np.where(WALK.t_s < 4, 0.25, 1)[:, None])
+    samples = read(table(f"{HEADER},label", ROW + ",", motion))
+    np.testing.assert_allclose(samples.values, motion.values, atol=1e-3)
+
+
 def test_one_label_spelt_several_ways_is_one_label(read):
     text = (
         table(f"{HEADER},label", ROW + ",walk").replace("walk\n", "Walk\n", 1)

@@ -34,6 +34,7 @@ class Calibrator:
         self.trusts_time = True
         self._channels, self._further = _further_vectors(layout.channels, overrides)
         self._has_acc = layout.channels[:3] == ACC
+        self._is_judged = self._has_acc and not (layout.is_recording and overrides.acc_unit is None)
         self.has_gyro = layout.channels[:6] == ACC + GYRO
         acc_is_fixed = bool(overrides.acc_unit or (layout.acc_unit and not layout.units_are_claims))
         self._gravity = GravityJudge(overrides.acc_unit or layout.acc_unit, is_fixed=acc_is_fixed)
@@ -81,7 +82,7 @@ class Calibrator:
         if was_passing and len(stretch) < _LEAST_READINGS:
             return []
         self.problem = self._check_rate(stretch.t_s) or (
-            self._check_units(stretch) if self._has_acc else None
+            self._check_units(stretch) if self._is_judged else None
         )
         self.is_passing = self.problem is None
         return self._convert(stretch, is_whole=True) if self.is_passing and not was_passing else []

@@ -31,6 +31,7 @@ from edge_har.sensors.formats.text.names import (
 from edge_har.sensors.formats.text.schema import Schema
 from edge_har.signal.samples import ACC, GYRO
 from edge_har.signal.triples import Triple, find_triples
+from edge_har.signal.units import MPS2
 
 _LABEL = re.compile(r"(?i)label|activity|class")
 _DEVICE = re.compile(r"(?i)device ?_?(name|id)|设备名称")
@@ -76,6 +77,8 @@ def find_schema(
         rate_hz=stated_rate_hz(context),
         is_inverted=is_from_ios(names),
     )
+    if has_header and acc_unit == MPS2 and list(names[:4]) == ["t", *ACC] and names[-1] == "label":
+        schema.layout = replace(schema.layout, is_recording=True, units_are_claims=False)
     return schema
 
 
