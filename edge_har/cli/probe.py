@@ -65,8 +65,7 @@ def _rows(report: "Report", command: str | None) -> list[tuple[str, str]]:
 
 
 def _list_ports(as_json: bool) -> None:
-    from edge_har.sensors.links.port_faults import unclaimed_adapter
-    from edge_har.sensors.links.ports import list_ports, stable_path
+    from edge_har.sensors.links.ports import list_ports, stable_path, unclaimed_adapter
 
     ports = [
         {"device": port.device, "description": port.description, "stable_path": stable_path(port.device)}

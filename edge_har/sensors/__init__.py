@@ -1,5 +1,6 @@
 """Sensors and files, as sources of samples."""
 
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING, TypedDict
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+    from edge_har.sensors.links import BoardClock
     from edge_har.sensors.source import Source
 
 
@@ -28,30 +30,20 @@ def open_sensor(
     baud: int | None = None,
     state_dir: Path | None = None,
     patient: bool = False,
+    clock: "BoardClock" = time,
     **hints: "Unpack[Hints]",
 ) -> "Source":
-    """Listen to a serial port, a pyserial URL, `auto`, `-` (standard input) or `i2c:BUS`.
+    """Listen to a serial port, a pyserial URL, `auto`, `-` (standard input), `i2c:BUS` or another link's URL.
 
     A device that is absent, silent or unplugged is waited for. One that is forbidden, busy or sends
     unusable samples from the start raises `EdgeHarError`, unless `patient`, which waits for that too.
     """
-    from edge_har.sensors.links import Link, StdinLink
+    from edge_har.sensors.links import LinkOptions, make_link
     from edge_har.sensors.live import LiveSource
     from edge_har.sensors.overrides import Overrides
 
-    overrides, name = Overrides.parse(**hints), str(device)
-    link: Link
-    if name == "-":
-        link = StdinLink("standard input", overrides)
-    elif name.startswith("i2c:"):
-        from edge_har.sensors.links.i2c_link import I2cLink
-
-        link = I2cLink(name, overrides)
-    else:
-        from edge_har.sensors.links.serial import SerialLink
-
-        link = SerialLink(name, baud, overrides, state_dir)
-    return LiveSource(link, overrides, patient=patient)
+    link = make_link(str(device), LinkOptions(baud, state_dir, clock))
+    return LiveSource(link, Overrides.parse(**hints), patient=patient)
 
 
 def open_file(path: str | Path, **hints: "Unpack[Hints]") -> "Source":

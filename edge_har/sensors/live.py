@@ -1,7 +1,7 @@
 """A live sensor as a source: polls it in batches, and says when its state changes."""
 
+import math
 import re
-import time
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -10,12 +10,11 @@ import numpy as np
 from edge_har.errors import EdgeHarError
 from edge_har.events import Status
 from edge_har.sensors.interpreter import Interpreter
-from edge_har.sensors.links import Link
+from edge_har.sensors.links import BoardClock, Link
 from edge_har.sensors.monitor import Monitor
 from edge_har.sensors.overrides import Overrides
 from edge_har.sensors.problem import Problem
 from edge_har.sensors.source import Source, SourceInfo
-from edge_har.sensors.wall_time import Calendar
 from edge_har.signal.samples import ACC, Samples
 
 _POLL_S = 0.1  # reading in batches is what keeps the process near idle
@@ -25,6 +24,9 @@ _MEASURING_POLL_S = 0.02  # arrival times are only as fine as the polls
 _POLL_BYTES = 2048  # poll before much more than this gathers: a terminal's buffer is small
 _IDLE_S = 0.5
 _LAG_S = 2.0
+_REVIEW_S = 60.0
+_DRIFT_S = 1.0
+_MOST_LEAD_S = 10.0  # further ahead, the stream is a replay at speed and not a fast crystal
 _NOTHING = Samples(np.empty(0), np.empty((0, len(ACC)), np.float32), ACC)
 _LAGGING = Problem("Samples come faster than they are used; dropping the oldest. Lower the rate.", "lagging")
 
@@ -34,9 +36,9 @@ class LiveSource(Source):
 
     def __init__(self, link: Link, overrides: Overrides, *, patient: bool) -> None:
         self.interpreter = Interpreter(overrides, live=True)
-        self._link, self._patient = link, patient
-        self._monitor = Monitor(link, time.monotonic(), patient=patient)
-        self._calendar = Calendar()
+        self._link, self._clock, self._patient = link, link.options.clock, patient
+        self._monitor = Monitor(link, overrides, patient=patient)
+        self._calendar = Calendar(self._clock)
         self._is_closed = self._has_passed = False
         self._shed = 0
         self._passed_s = 0.0  # when the latest samples came
@@ -44,21 +46,21 @@ class LiveSource(Source):
 
     @property
     def info(self) -> SourceInfo:
-        link, reconnects = self._link, max(self._monitor.opens - 1, 0)
-        info = self._info(link.name, link.format, link.detector.dropped_bytes)
-        return replace(
-            info, baud=link.baud, lost_samples=info.lost_samples + self._shed, reconnects=reconnects
-        )
+        link, monitor = self._link, self._monitor
+        format_name = link.brought[0] if link.brought else monitor.detector.format
+        info = self._info(link.name, format_name, monitor.detector.dropped_bytes + monitor.strangers_bytes)
+        lost_samples, reconnects = info.lost_samples + self._shed, max(monitor.opens - 1, 0)
+        return replace(info, baud=link.baud, lost_samples=lost_samples, reconnects=reconnects)
 
     def close(self) -> None:
         self._is_closed = True
         self._link.close()
 
     def events(self) -> Iterator[Samples | Status]:
-        polled_s = yielded_s = time.monotonic()
+        polled_s = yielded_s = self._clock.monotonic()
         earlier_round_s = 0.0
         while not self._is_closed:
-            now_s = time.monotonic()
+            now_s = self._clock.monotonic()
             round_s = now_s - polled_s
             passed = self._poll(now_s)
             # One slow round is caught up with at once; a second in a row means falling behind.
@@ -79,18 +81,18 @@ class LiveSource(Source):
                 yielded_s = now_s
                 yield _NOTHING
             earlier_round_s, polled_s = round_s, now_s
-            time.sleep(max(self._period_s(now_s, round_s) - (time.monotonic() - now_s), 0.0))
+            self._clock.sleep(max(self._period_s(now_s, round_s) - (self._clock.monotonic() - now_s), 0.0))
         if self._link.has_ended and not self._has_passed:
             problem = self.interpreter.problem
             raise EdgeHarError(
-                f"{self._link.name}: {problem.detail if problem else self._link.detector.failure()}"
+                f"{self._link.name}: {problem.detail if problem else self._monitor.detector.failure()}"
             )
 
     def _poll(self, now_s: float) -> list[Samples]:
-        blocks = self._monitor.poll(now_s)
-        if blocks and self._monitor.pause_s and self.interpreter.readings:
+        arrivals = self._monitor.poll(now_s)
+        if arrivals and self._monitor.pause_s and self.interpreter.readings:
             self.interpreter.pause(self._monitor.pause_s)
-        passed = self.interpreter.push(blocks, now_s)
+        passed = [s for at_s, blocks in arrivals.items() for s in self.interpreter.push(blocks, at_s)]
         if self._link.has_ended:
             passed += self.interpreter.finish()
         if not passed:
@@ -116,7 +118,7 @@ class LiveSource(Source):
         self._said = gist
         suspicion = self._link.suspicion() if now.state in ("no_data", "unusable") else ""
         t_s = float(passed[0].t_s[0]) if passed else self.interpreter.last_s
-        return [Status(t_s, time.time(), now.state, f"{now.detail} {suspicion}".strip())]
+        return [Status(t_s, self._clock.time(), now.state, f"{now.detail} {suspicion}".strip())]
 
     def _newest(self, samples: Samples) -> Samples:
         stale = int(samples.t_s.searchsorted(samples.t_s[-1] - _LAG_S))
@@ -127,7 +129,7 @@ class LiveSource(Source):
         if self._monitor.fault:
             return _IDLE_S
         period_s = self._wished_period_s(now_s) if self._monitor.is_flowing else _POLL_S
-        polled_bytes = self._link.polled_bytes
+        polled_bytes = self._monitor.polled_bytes
         return min(max(round_s * _POLL_BYTES / polled_bytes, 0.001), period_s) if polled_bytes else period_s
 
     def _wished_period_s(self, now_s: float) -> float:
@@ -138,3 +140,27 @@ class LiveSource(Source):
         # Wake as the wanted sample arrives. If it is late, wait twice as long each time.
         due_s = self._passed_s + self.wanted_s - self.interpreter.last_s
         return min(abs(due_s - now_s) + _HURRIED_POLL_S, _UNHURRIED_POLL_S)
+
+
+class Calendar:
+    """Keeps `epoch_s` fixed, except when the board's clock is set or the sensor's has drifted."""
+
+    def __init__(self, clock: BoardClock) -> None:
+        self._clock = clock
+        self.epoch_s: float | None = None
+        self._zero_s = self._reviewed_s = self._wall_offset_s = 0.0
+        self._least_late_s = math.inf
+
+    def note(self, t_s: float, arrival_s: float) -> None:
+        """The sample at `t_s` had come by `arrival_s` on the monotonic clock."""
+        if self.epoch_s is None:
+            self._zero_s, self._reviewed_s = arrival_s - t_s, arrival_s
+        self._least_late_s = min(self._least_late_s, arrival_s - self._zero_s - t_s)
+        if arrival_s - self._reviewed_s > _REVIEW_S:
+            if self._least_late_s > _DRIFT_S or -_MOST_LEAD_S < self._least_late_s < -_DRIFT_S:
+                self._zero_s += self._least_late_s
+            self._reviewed_s, self._least_late_s = arrival_s, math.inf
+        wall_offset_s = self._clock.time() - self._clock.monotonic()
+        if self.epoch_s is None or abs(wall_offset_s - self._wall_offset_s) > _DRIFT_S:
+            self._wall_offset_s = wall_offset_s
+        self.epoch_s = self._zero_s + self._wall_offset_s

@@ -1,59 +1,73 @@
 """Keeps a link open and decoding, and knows what is wrong when no readings come."""
 
+from itertools import groupby
+
 from edge_har.errors import EdgeHarError
 from edge_har.events import State
 from edge_har.sensors.decoder import Block
+from edge_har.sensors.formats.detection import Detector
 from edge_har.sensors.links import AbsentError, Link
+from edge_har.sensors.overrides import Overrides
 from edge_har.sensors.problem import Problem
 
 _PAUSE_S = 1.5
 _SILENCE_S = 3.0  # a board that resets when its port opens is silent for two seconds
 _DETECT_S = 4.0
+_LISTEN_S = 0.35  # to bytes that look like nothing, before the next tuning
+_LISTEN_BYTES = 64  # three of the shortest frames
+_QUIET_S = 1.2
 _CHECK_WIRING = "Check the sensor's power, that its TX goes to RX, and that its sketch is running."
 
 
 class Monitor:
     """All times are on the monotonic clock."""
 
-    def __init__(self, link: Link, now_s: float, *, patient: bool) -> None:
-        self.link = link
-        self.opens = 0
+    def __init__(self, link: Link, overrides: Overrides, *, patient: bool) -> None:
+        self.link, self.detector = link, Detector(overrides)
+        self.opens = self.polled_bytes = self.strangers_bytes = self._tries = 0
         self.fault: Problem | None = None  # why the link is not open
         self.is_flowing = False  # a decoder has been found for the bytes
         self.pause_s = 0.0  # the break, if any, before the latest poll's readings
-        self._reading_s = self._byte_s = self._searching_s = now_s
+        self._reading_s = self._byte_s = self._searching_s = now_s = link.options.clock.monotonic()
+        self._tuned_s: float | None = None
+        self._sender, self._sender_s = "", now_s
         self._is_paused = self._is_searched_out = False
         self._heard = ""  # a sample of bytes that gave no readings
         self._open(now_s, patient)
 
-    def poll(self, now_s: float) -> list[Block]:
+    def poll(self, now_s: float) -> dict[float, list[Block]]:
+        """The readings that have come, by their time of arrival."""
         if self.fault:
             self._open(now_s, patient=True)
-            return []
+            return {}
         try:
-            blocks = self.link.poll()
-        except AbsentError as error:
+            arrivals = self._read(now_s)
+        except (AbsentError, OSError) as error:
             self.link.close()
-            self.fault = Problem(str(error), "no_data", is_certain=False)
-            return []
-        if self.link.polled_bytes or blocks:
+            gone = f"{self.link.name} has gone; waiting for it. Check the cable."
+            self.fault = Problem(
+                gone if isinstance(error, OSError) else str(error), "no_data", is_certain=False
+            )
+            return {}
+        if self.polled_bytes or arrivals:
             if now_s - self._byte_s > _PAUSE_S and not (self._heard and self._is_searched_out):
                 self._searching_s = now_s
             self._byte_s = now_s
-        if not blocks:
+        if not arrivals:
             # Only a poll that finds nothing shows a pause: this process may have been the one that stalled.
             self._is_paused = now_s - self._reading_s > _PAUSE_S
             self._search(now_s)
-            return []
+            return {}
         if not self.is_flowing:
-            self.link.found()
+            self.link.keep_tuning()
+            self._tries, self._tuned_s = 0, None
         self.pause_s = now_s - self._reading_s if self._is_paused or not self.is_flowing else 0.0
         self._reading_s, self._is_paused, self.is_flowing, self._heard = now_s, False, True, ""
-        return blocks
+        return arrivals
 
     def trouble(self, now_s: float) -> Problem | None:
         """Why no readings come; None while they do."""
-        name, detector = self.link.name, self.link.detector
+        name, detector = self.link.name, self.detector
         is_overdue = now_s - self._searching_s > _DETECT_S
         if self.fault:
             return self.fault
@@ -78,18 +92,50 @@ class Monitor:
                 raise
             self.fault = Problem(str(error), "no_data" if self.opens else "waiting", is_certain=False)
             return
-        self.fault, self.is_flowing, self._heard = None, False, ""
-        self.opens += 1
+        self.fault, self.is_flowing, self._heard, self._sender = None, False, "", ""
+        self.opens, self._tries, self._tuned_s = self.opens + 1, 0, None
+        self.detector.restart()
         self._byte_s = self._searching_s = now_s
 
+    def _read(self, now_s: float) -> dict[float, list[Block]]:
+        packets, brought = self.link.read(), self.link.brought
+        self.polled_bytes, decoder = 0, brought[1] if brought else self.detector
+        arrivals: dict[float, list[Block]] = {}
+        for (sender, arrival_s), run in groupby(packets, lambda packet: packet[1:]):
+            chunks = [packet.data for packet in run]
+            self.polled_bytes += (size := sum(map(len, chunks)))
+            if sender != self._sender and self._sender and now_s - self._sender_s <= _SILENCE_S:
+                self.strangers_bytes += size  # two sensors must never become one stream
+                continue
+            self._sender, self._sender_s = sender, now_s
+            for chunk in chunks if brought else [b"".join(chunks)]:  # detected formats ignore borders
+                if blocks := decoder.feed(chunk):
+                    arrivals.setdefault(arrival_s, []).extend(blocks)
+        if self.link.has_ended and (blocks := decoder.finish()):
+            arrivals.setdefault(max(arrivals, default=now_s), []).extend(blocks)
+        return arrivals
+
     def _search(self, now_s: float) -> None:
-        link = self.link
         if self.is_flowing:
-            if link.polled_bytes and self._is_paused and now_s - self._searching_s > _PAUSE_S:
+            if self.polled_bytes and self._is_paused and now_s - self._searching_s > _PAUSE_S:
                 self.is_flowing, self._searching_s = False, now_s  # a new sketch, or another baud
-                link.detector.restart()
+                self.detector.restart()
             return
         is_reported = self._heard and self._is_searched_out and now_s - self._searching_s > _DETECT_S
-        if link.polled_bytes and not is_reported:
-            self._heard = link.detector.sample()
-        self._is_searched_out = not link.search(now_s)
+        if self.polled_bytes and not is_reported:
+            self._heard = self.detector.sample()
+        self._is_searched_out = not self._tune(now_s)
+
+    def _tune(self, now_s: float) -> bool:
+        """Try the link's next setting if it is time; False once all have been tried."""
+        heard_bytes = self.detector.heard_bytes
+        if self.link.tunings < 2 or not (heard_bytes or self._tries):
+            return False  # silence is no reason to leave the first baud: a wrong one gives garbage
+        is_promising = heard_bytes and self.detector.is_promising
+        if self._tuned_s is None or is_promising:
+            self._tuned_s = now_s
+        elif now_s - self._tuned_s >= (_LISTEN_S if heard_bytes >= _LISTEN_BYTES else _QUIET_S):
+            self.link.retune()
+            self.detector.restart()
+            self._tries, self._tuned_s = self._tries + 1, now_s
+        return self._tries < self.link.tunings and not is_promising

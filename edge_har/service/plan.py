@@ -4,19 +4,49 @@ import grp
 import os
 import pwd
 import re
+import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any
 
+import edge_har
 from edge_har.errors import EdgeHarError
-from edge_har.sensors.links.ports import stable_path
+from edge_har.sensors.links import LinkOptions, make_link
 from edge_har.service.config import read_unchecked, to_toml
 from edge_har.service.places import Instance, installed, same_device
-from edge_har.service.unit import Needs, render_unit
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,47}")
+# The sandbox replaces these with empty folders; what the service needs from them is bound back in.
+HIDDEN = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")
+
+# Left out on purpose: PrivateDevices, ProtectClock and DeviceAllow hide a port that appears later;
+# ProcSubset hides /proc/cpuinfo, without which the runtimes crash on ARM; PrivateUsers drops groups.
+SANDBOX = """\
+UMask=0077
+CapabilityBoundingSet=
+NoNewPrivileges=yes
+ProtectSystem=strict
+ProtectHome=tmpfs
+PrivateTmp=yes
+RemoveIPC=yes
+ProtectControlGroups=yes
+ProtectHostname=yes
+ProtectKernelLogs=yes
+ProtectKernelModules=yes
+ProtectKernelTunables=yes
+ProtectProc=invisible
+LockPersonality=yes
+RestrictNamespaces=yes
+RestrictRealtime=yes
+RestrictSUIDSGID=yes
+SystemCallArchitectures=native
+SystemCallFilter=@system-service
+SystemCallFilter=~@privileged @resources
+SystemCallErrorNumber=EPERM
+"""
 
 
 @dataclass(frozen=True)
@@ -30,11 +60,11 @@ class Plan:
 def make_plan(settings: dict[str, Any]) -> Plan:
     """`settings` are those that differ from their defaults, by their TOML keys."""
     given = settings["device"]
-    is_path = given != "auto" and ":" not in given
-    device = stable_path(str(Path(given).absolute()) if is_path else given)
+    access = make_link(given, LinkOptions()).access()
+    device = access.device
     instance = _choose_instance(settings.get("name"), given, device)
     paths = {key: value.absolute() for key, value in settings.items() if isinstance(value, Path)}
-    secrets = {
+    secrets = {  # by flag; systemd reads them as root and hands over a private copy
         key.replace("_", "-"): paths[key]
         for key in paths
         if key.endswith(("password_file", "token_file", "key_file", "cert_file"))
@@ -43,15 +73,41 @@ def make_plan(settings: dict[str, Any]) -> Plan:
         paths["log"] = instance.state_dir / settings["log"]
     writable = [paths["log"].parent] if "log" in paths and paths["log"].parent != instance.state_dir else []
     readable = [path for key, path in paths.items() if key != "log" and path not in secrets.values()]
+    readable += access.readable
     for path in [*readable, *writable, *secrets.values()]:
         path.stat()  # systemd would only say that its sandbox failed
-    user = _installing_user()
-    groups = _groups(device, uses_gpu="provider" in settings)
-    network = "mqtt" in settings or "http" in settings or "://" in device
-    needs = Needs(user.pw_name if user else None, groups, network, readable, writable, secrets)
+    user_id = os.getuid() or int(os.environ.get("SUDO_UID") or 0)
+    user = pwd.getpwuid(user_id) if user_id else None
+    wanted = [*access.groups, *(("video", "render") if "provider" in settings else ())]
+    groups = [name for name in wanted if name in {group.gr_name for group in grp.getgrall()}]
+    network = "mqtt" in settings or "http" in settings or access.network
+    command = [sys.executable, "-m", "edge_har", "run", "--config", str(instance.config_path)]
+    # Not %d, which the systemd of JetPack 6 lacks.
+    secret_flags = [f"--{flag}=${{CREDENTIALS_DIRECTORY}}/{flag}" for flag in secrets]
+    lines = [
+        f"[Unit]\nDescription=Activity recognition ({instance.name})",
+        "After=network.target\nStartLimitIntervalSec=0\n\n[Service]",
+        "Type=notify",
+        f"ExecStart={' '.join([*map(_word, command), *secret_flags])}",
+        "Restart=always",
+        "RestartSec=2",
+        "WatchdogSec=30",
+        "LimitCORE=0",
+        "SyslogIdentifier=edge-har",
+        "Environment=ORT_DISABLE_TELEMETRY=1 PYTHONUTF8=1",
+        f"User={user.pw_name}" if user else "DynamicUser=yes",
+        *(f"SupplementaryGroups={group}" for group in groups),
+        f"RestrictAddressFamilies=AF_UNIX{' AF_INET AF_INET6' if network else ''}",
+        f"StateDirectory=edge-har/{instance.name}",
+        "StateDirectoryMode=0700",
+        *(f"LoadCredential={flag}:{_plain(str(path))}" for flag, path in secrets.items()),
+        *(f"BindReadOnlyPaths={_word(str(path))}" for path in _hidden([*_python_paths(), *readable])),
+        *(f"BindPaths={_word(str(path))}" for path in writable),
+        f"\n{SANDBOX}\n[Install]\nWantedBy=multi-user.target\n",
+    ]
     heading = f"# To apply a change: sudo edge-har service install --config {instance.config_path}\n"
     config = heading + to_toml({**settings, **paths, "device": device, "name": instance.name})
-    return Plan(instance, user, config, render_unit(instance, needs))
+    return Plan(instance, user, config, "\n".join(lines))
 
 
 def instance_for(device: str) -> Instance | None:
@@ -78,18 +134,30 @@ def _choose_instance(name: str | None, given: str, device: str) -> Instance:
     return Instance(name)
 
 
-def _installing_user() -> pwd.struct_passwd | None:
-    user_id = os.getuid() or int(os.environ.get("SUDO_UID") or 0)
-    return pwd.getpwuid(user_id) if user_id else None
+def _python_paths() -> list[Path]:
+    """The interpreter, its libraries and this package; not the folder that the command was typed in."""
+    paths = [Path(place) for place in (sys.prefix, sys.base_prefix, *edge_har.__path__, *sys.path[1:])]
+    link = Path(sys.executable)
+    while link.is_symlink():  # a venv may reach its interpreter by way of ~/.local/bin
+        link = Path(os.path.normpath(link.parent / link.readlink()))
+        paths.append(link)
+    return [path for path in paths if path.is_absolute() and path.exists()]
 
 
-def _groups(device: str, uses_gpu: bool) -> list[str]:
-    """The group that owns the port, or while it is absent those that usually do. Never root."""
-    names = ["i2c"] if device.startswith("i2c:") else [] if "://" in device else ["dialout", "uucp"]
-    with suppress(OSError, KeyError):
-        if group_id := Path(device).stat().st_gid:
-            names = [grp.getgrgid(group_id).gr_name]
-    if uses_gpu:
-        names += ["video", "render"]
-    known = {group.gr_name for group in grp.getgrall()}
-    return [name for name in names if name in known]
+def _hidden(paths: Iterable[Path]) -> list[Path]:
+    """The outermost of the paths, and of their symlinks' targets, that the sandbox would hide."""
+    forms = {form for path in paths for form in (path, path.resolve())}
+    hidden = {path for path in forms if any(path.is_relative_to(top) for top in HIDDEN)}
+    return sorted(path for path in hidden if hidden.isdisjoint(path.parents))
+
+
+def _plain(text: str) -> str:
+    if not text.isprintable() or set(text) & set("\"'\\$:"):
+        raise EdgeHarError(
+            f"systemd cannot take the path {text!r}. Use one without quotes, \\, $ or a colon."
+        )
+    return text.replace("%", "%%")
+
+
+def _word(text: str) -> str:
+    return f'"{_plain(text)}"' if " " in text else _plain(text)

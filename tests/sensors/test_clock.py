@@ -5,8 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge_har.sensors.calibration.arrival_clock import ArrivalClock
-from edge_har.sensors.calibration.clock import DeviceClock, SpreadClock
+from edge_har.sensors.calibration.clock import ArrivalClock, DeviceClock, SpreadClock
 
 
 def stamped(clock, ticks, cuts=()):

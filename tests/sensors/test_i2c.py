@@ -1,7 +1,6 @@
 import itertools
 import subprocess
 import sys
-import time
 from contextlib import closing
 
 import numpy as np
@@ -12,12 +11,12 @@ from edge_har.errors import EdgeHarError
 from edge_har.events import Status
 from edge_har.recogniser import Recogniser
 from edge_har.sensors import open_sensor
-from edge_har.sensors.links import i2c, i2c_chips
-from edge_har.sensors.links.i2c import I2cImu
+from edge_har.sensors.links import AbsentError, LinkOptions, i2c, make_link
 from edge_har.sensors.simulator import simulate
 from edge_har.signal.samples import GRAVITY_MPS2
 from tests.sensors.formats.decoding import in_si_units
 from tests.sensors.i2c_model import BusModel, LsmModel, MpuModel
+from tests.sensors.wire import Wire
 
 MOTION = simulate([("running", 16)]).values
 both_families = pytest.mark.parametrize(
@@ -30,9 +29,21 @@ def bus(tmp_path, monkeypatch):
     model = BusModel()
     (tmp_path / "i2c-1").touch()
     monkeypatch.setattr(i2c, "BUS_PATH", f"{tmp_path}/i2c-{{}}")
-    monkeypatch.setattr(i2c_chips, "SETTLE_S", 0)
     monkeypatch.setattr(smbus2, "ioctl", model.ioctl)
     return model
+
+
+class I2cImu:
+    """An open link on a stepped clock, with its decoder."""
+
+    def __init__(self, device):
+        self.clock = Wire(None)
+        self._link = make_link(device, LinkOptions(clock=self.clock))
+        self._link.open()
+        (self.name, self._decoder), self.close = self._link.brought, self._link.close
+
+    def read(self):
+        return [block for packet in self._link.read() for block in self._decoder.feed(packet.data)]
 
 
 def move(chip, rows):
@@ -67,9 +78,7 @@ def test_every_sample_arrives_with_its_value_and_time(bus, address, model, chip_
 
 @both_families
 @pytest.mark.parametrize("during_read", [False, True])
-def test_an_overflow_leaves_a_gap_and_no_shifted_values(
-    bus, monkeypatch, address, model, chip_id, during_read
-):
+def test_an_overflow_leaves_a_gap_and_no_shifted_values(bus, address, model, chip_id, during_read):
     chip = bus.chips[address] = model(chip_id)
     with closing(I2cImu("i2c:1")) as imu:
         move(chip, MOTION[:5])
@@ -77,8 +86,7 @@ def test_an_overflow_leaves_a_gap_and_no_shifted_values(
             chip.on_fifo_read = lambda: move(chip, MOTION)
         else:
             move(chip, MOTION)
-        later_s = time.monotonic() + 16
-        monkeypatch.setattr(time, "monotonic", lambda: later_s)
+        imu.clock.sleep(16)
         assert imu.read() == []
         move(chip, MOTION[:5])
         t_s, values = in_si_units(imu.read())
@@ -91,10 +99,10 @@ def test_a_loose_wire_is_a_lost_sensor_that_can_be_opened_again(bus, address, mo
     chip = bus.chips[address] = model(chip_id)
     with closing(I2cImu("i2c:1")) as imu:
         chip.power_on()
-        with pytest.raises(OSError, match="power"):
+        with pytest.raises(AbsentError, match="power"):
             imu.read()
         del bus.chips[address]
-        with pytest.raises(OSError, match="Remote I/O"):
+        with pytest.raises(AbsentError, match="Remote I/O"):
             imu.read()
     bus.chips[address] = chip
     with closing(I2cImu("i2c:1")) as imu:
@@ -106,7 +114,7 @@ def test_the_source_gives_the_right_label_before_and_after_a_loss_of_power(bus):
     chip = bus.chips[0x68] = MpuModel(0x68)
     recogniser, labels, states = Recogniser(adapt="off"), [], []
     half_seconds = itertools.cycle(np.split(MOTION, 32))
-    with open_sensor("i2c:1") as source:
+    with open_sensor("i2c:1", clock=Wire(None)) as source:
         for event in source.events():
             move(chip, next(half_seconds))
             if isinstance(event, Status):
@@ -124,7 +132,7 @@ def test_the_source_gives_the_right_label_before_and_after_a_loss_of_power(bus):
 
 def test_a_stranger_is_only_written_to_when_it_is_named(bus):
     stranger = bus.chips[0x68] = MpuModel(0x00)
-    with pytest.raises(OSError, match=r"unknown id 0x00.*--device i2c:1:0x68"):
+    with pytest.raises(AbsentError, match=r"unknown id 0x00.*--device i2c:1:0x68"):
         I2cImu("i2c:1")
     bus.chips[0x69] = MpuModel(0x68)
     with closing(I2cImu("i2c:1")) as imu:
@@ -134,15 +142,15 @@ def test_a_stranger_is_only_written_to_when_it_is_named(bus):
 
 
 def test_each_reason_for_no_chip_is_named(bus):
-    with pytest.raises(OSError, match="raspi-config"):
+    with pytest.raises(AbsentError, match="raspi-config"):
         I2cImu("i2c:2")
-    with pytest.raises(OSError, match="No chip answers"):
+    with pytest.raises(AbsentError, match="No chip answers"):
         I2cImu("i2c:1")
     bus.owned_by_kernel.add(0x68)
-    with pytest.raises(OSError, match="kernel driver owns 0x68"):
+    with pytest.raises(AbsentError, match="kernel driver owns 0x68"):
         I2cImu("i2c:1")
     bus.chips[0x6A] = LsmModel(0x6C)  # the LSM6DSOX, whose FIFO is another design
-    with pytest.raises(OSError, match="Arduino bridge"):
+    with pytest.raises(AbsentError, match="Arduino bridge"):
         I2cImu("i2c:1:0x6a")
 
 
@@ -153,7 +161,7 @@ def test_a_second_reader_is_refused(bus):
     command = [sys.executable, "-c", hold, i2c.BUS_PATH.format(1)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as first:
         assert first.stdout.readline() == b"True\n"
-        with pytest.raises(OSError, match="Another edge-har"):
+        with pytest.raises(AbsentError, match="Another edge-har"):
             I2cImu("i2c:1")
     assert chip.writes == []
 

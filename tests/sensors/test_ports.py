@@ -10,7 +10,7 @@ from serial.tools.list_ports_common import ListPortInfo
 
 from edge_har.errors import EdgeHarError
 from edge_har.sensors import formats, open_file, open_sensor
-from edge_har.sensors.links import port_faults, ports
+from edge_har.sensors.links import ports
 from edge_har.sensors.simulator import simulate
 from tests.sensors.formats.encoders import ENCODERS
 from tests.sensors.wire import millis, rows
@@ -102,8 +102,8 @@ def test_a_file_is_not_a_port(tmp_path):
 @pytest.fixture
 def machine(tmp_path, monkeypatch):
     """Writes a file below a stand-in for /proc and /sys."""
-    monkeypatch.setattr(port_faults, "PROC", tmp_path / "proc")
-    monkeypatch.setattr(port_faults, "USB_DEVICES", tmp_path / "usb")
+    monkeypatch.setattr(ports, "PROC", tmp_path / "proc")
+    monkeypatch.setattr(ports, "USB_DEVICES", tmp_path / "usb")
 
     def write(name, text=""):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
@@ -115,29 +115,29 @@ def machine(tmp_path, monkeypatch):
 
 def test_modem_manager_is_named(machine):
     port = machine("dev/ttyACM0")
-    assert port_faults.other_reader(str(port)) is None
+    assert ports.other_reader(str(port)) is None
     process = machine("proc/9999999/comm", "ModemManager").parent
-    assert "may be disturbed" in port_faults.other_reader(str(port))
+    assert "may be disturbed" in ports.other_reader(str(port))
     (process / "fd").mkdir()
     (process / "fd/4").symlink_to(port)
-    assert "in use by 'ModemManager'" in port_faults.other_reader(str(port))
-    assert "systemctl disable --now ModemManager" in port_faults.other_reader(str(port))
+    assert "in use by 'ModemManager'" in ports.other_reader(str(port))
+    assert "systemctl disable --now ModemManager" in ports.other_reader(str(port))
 
 
 def test_an_adapter_with_no_port_is_explained(machine, plugged):
     machine("usb/1-1/idVendor", "1a86")
     machine("usb/1-1/1-1:1.0/bInterfaceClass", "ff")
-    assert "sudo modprobe ch341" in port_faults.why_absent("/dev/ttyUSB0")
+    assert "sudo modprobe ch341" in ports.why_absent("/dev/ttyUSB0")
     machine("proc/9999999/comm", "brltty")
-    assert "sudo apt remove brltty" in port_faults.why_absent("/dev/ttyUSB0")
+    assert "sudo apt remove brltty" in ports.why_absent("/dev/ttyUSB0")
     machine("usb/1-1/1-1:1.0/ttyUSB1")
     plugged.append(usb("/dev/ttyUSB1"))
-    assert "Ports now: /dev/ttyUSB1" in port_faults.why_absent("/dev/ttyUSB0")
+    assert "Ports now: /dev/ttyUSB1" in ports.why_absent("/dev/ttyUSB0")
 
 
-def test_a_socket_url_is_read_and_reconnected():
+def test_a_socket_url_is_read_and_reconnected(wire):
     with socket.create_server(("127.0.0.1", 0)) as server:
-        with open_sensor(f"socket://127.0.0.1:{server.getsockname()[1]}") as source:
+        with open_sensor(f"socket://127.0.0.1:{server.getsockname()[1]}", clock=wire) as source:
             with server.accept()[0] as connection:
                 connection.sendall(b"t,ax,ay,az\n" + b"".join(LINES))
             count = 0
@@ -149,11 +149,11 @@ def test_a_socket_url_is_read_and_reconnected():
 
 
 @pytest.mark.parametrize(("lines", "error"), [(LINES, None), (rows(WALK), "give --rate"), ([], "empty")])
-def test_standard_input_is_read_to_its_end(monkeypatch, lines, error):
+def test_standard_input_is_read_to_its_end(wire, monkeypatch, lines, error):
     reader, writer = os.pipe()
     os.write(writer, b"".join(lines))
     os.close(writer)
-    with os.fdopen(reader) as stdin, open_sensor("-") as source:
+    with os.fdopen(reader) as stdin, open_sensor("-", clock=wire) as source:
         monkeypatch.setattr(sys, "stdin", stdin)
         if error:
             with pytest.raises(EdgeHarError, match=error):

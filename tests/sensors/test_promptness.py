@@ -30,7 +30,7 @@ def delays_s(wire, rate_hz, is_timed, until_s):
     samples = simulate([("walking", 30)], rate_hz)
     wire.stream(rows(samples, ticks=millis(samples) if is_timed else None), rate_hz, START_S)
     watcher = Watcher(wire, until_s)
-    with open_sensor(wire.path) as source:
+    with open_sensor(wire.path, clock=wire) as source:
         Session(source, Recogniser()).run([watcher])
     return np.array(watcher.delays_s)
 

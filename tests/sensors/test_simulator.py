@@ -1,6 +1,5 @@
 import os
-import queue
-import time
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -55,16 +54,14 @@ def test_the_default_model_knows_each_activity_of_the_demo(activity, gyro):
 
 
 def test_the_simulated_port_keeps_nothing_while_it_is_closed():
-    def first_reading_s(port):
-        with os.fdopen(os.open(port.path, os.O_RDONLY | os.O_NOCTTY), "rb") as reader:
-            line = next(line for line in reader if line.startswith(b"$IMU"))
-            time.sleep(0.1)  # leaves some unread
-        return int(line.split(b",")[1]) / 1e6
-
-    changes = queue.SimpleQueue()
-    with SimulatedPort([("still", 10), ("walking", 10)], changes.put, speed=20) as port:
-        assert changes.get() == "still"
-        for expected_s in (10, 30):
-            while changes.get() != "walking":
+    changes = []
+    with closing(SimulatedPort([("still", 10), ("walking", 10)], changes.append)) as port:
+        steps = port.steps()
+        for opened_s in (10, 30):
+            while next(steps) < opened_s:
                 pass
-            assert first_reading_s(port) >= expected_s - 0.2
+            with os.fdopen(os.open(port.path, os.O_RDONLY | os.O_NOCTTY), "rb", 0) as reader:
+                next(steps)
+                line = next(line for line in reader if line.startswith(b"$IMU"))  # leaves the rest unread
+            assert int(line.split(b",")[1]) / 1e6 == pytest.approx(opened_s, abs=0.11)
+    assert changes == ["walking", "still", "walking"]

@@ -34,7 +34,7 @@ class Heard:
 
 
 class Wire:
-    """Stands in for the `time` module. With a `baud`, a listener at any other gets garbage."""
+    """Also the source's clock. With a `baud`, a listener at any other gets garbage."""
 
     def __init__(self, path):
         self.path, self.baud = path, None
@@ -69,7 +69,7 @@ class Wire:
     def listen(self, until_s, device=None, delay_s=0.0, **options):
         """Read until then, taking `delay_s` over each block. `heard` survives an error."""
         heard = self.heard = Heard()
-        with open_sensor(device or self.path, **options) as source:
+        with open_sensor(device or self.path, clock=self, **options) as source:
             for event in source.events():
                 if isinstance(event, Status):
                     heard.statuses.append(event)

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge_har.arrays import F64, Bools, Texts
-from edge_har.sensors.calibration.arrival_clock import ArrivalClock
-from edge_har.sensors.calibration.clock import Clock, DeviceClock, SpreadClock
+from edge_har.sensors.calibration.clock import ArrivalClock, Clock, DeviceClock, SpreadClock
 from edge_har.sensors.decoder import Block, Layout
 from edge_har.sensors.overrides import Overrides
 from edge_har.signal.units import TICKS_S

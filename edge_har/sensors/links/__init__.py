@@ -1,16 +1,52 @@
-"""Connections to a live sensor. They only ever read."""
+"""Links move a live sensor's bytes, and know no format. There is one a scheme, imported on use."""
 
-import os
-import select
-import sys
+import re
+import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import NamedTuple, Protocol
 
 from edge_har.errors import EdgeHarError
-from edge_har.sensors.decoder import Block
-from edge_har.sensors.formats.detection import Detector
-from edge_har.sensors.overrides import Overrides
+from edge_har.sensors.decoder import Decoder
 
-MOST_BYTES = 1 << 18  # taken in one poll
+ENTRY_POINT_GROUP = "edge_har.links"
+# Scheme -> module:class. A device with no scheme, or one that nobody claims, goes to pyserial.
+BUILT_IN = {"": "serial:SerialLink", "-": "stdin:StdinLink", "i2c": "i2c:I2cLink"}
+_MOST_BYTES = 1 << 18  # taken in one read
+
+
+class BoardClock(Protocol):
+    """The `time` module, or a stand-in that a test steps."""
+
+    def monotonic(self) -> float: ...
+    def time(self) -> float: ...
+    def sleep(self, seconds: float, /) -> None: ...
+
+
+class Packet(NamedTuple):
+    data: bytes
+    sender: str
+    arrival_s: float  # on the monotonic clock
+
+
+@dataclass(frozen=True, slots=True)
+class LinkOptions:
+    baud: int | None = None
+    state_dir: Path | None = None
+    clock: BoardClock = time
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    """What a service's sandbox must allow a link."""
+
+    device: str  # a name for the same sensor that holds after a reboot
+    groups: tuple[str, ...] = ()  # those that this machine lacks are left out
+    network: bool = False
+    readable: tuple[Path, ...] = ()
 
 
 class AbsentError(EdgeHarError):
@@ -18,64 +54,58 @@ class AbsentError(EdgeHarError):
 
 
 class Link(ABC):
-    def __init__(self, name: str, overrides: Overrides) -> None:
-        self.name = name
-        self.baud: int | None = None
-        self.detector = Detector(overrides)
-        self.polled_bytes = 0  # in the latest poll
-        self.has_ended = False
+    """Making one only checks the device's name. It is opened again after each loss."""
 
-    @property
-    def format(self) -> str | None:
-        return self.detector.format
+    has_ended = False  # for good, as a pipe does
+    baud: int | None = None
+    tunings = 1  # how many settings, such as bauds, `retune` goes through until the bytes make sense
+    # A device that had to be set up, as a chip is, brings its name and decoder in place of detection.
+    brought: tuple[str, Decoder] | None = None
 
-    def open(self) -> None:
+    def __init__(self, device: str, options: LinkOptions) -> None:
+        self.name = self.device = device
+        self.options = options
+
+    @abstractmethod
+    def read(self) -> list[Packet]:
+        """What has come since the last call, without waiting. An `OSError` means that the device has gone."""
+
+    def open(self) -> None:  # noqa: B027
         """Raises `AbsentError`, or `EdgeHarError` if the user must act."""
-        self.detector.restart()
 
-    def poll(self) -> list[Block]:
-        """The readings that have come since the last poll, without waiting. Raises `AbsentError`."""
-        chunks: list[bytes] = []
-        self.polled_bytes = 0
-        while self.polled_bytes < MOST_BYTES:
-            try:
-                chunk = self._read()
-            except OSError as error:
-                if chunks:
-                    break  # the next poll meets it again
-                raise AbsentError(f"{self.name} has gone; waiting for it. Check the cable.") from error
-            if not chunk:
-                break
-            chunks.append(chunk)
-            self.polled_bytes += len(chunk)
-        blocks = self.detector.feed(b"".join(chunks)) if chunks else []
-        return blocks + self.detector.finish() if self.has_ended else blocks
+    def close(self) -> None: ...  # noqa: B027
 
-    def search(self, now_s: float) -> bool:
-        """Called while no format fits. Try another setting if it is time; False once all have been tried."""
-        return False
+    def access(self) -> Access:
+        return Access(self.device)
 
-    def found(self) -> None:  # noqa: B027
-        """Called when readings begin to come."""
+    def retune(self) -> None: ...  # noqa: B027
+    def keep_tuning(self) -> None: ...  # noqa: B027
 
     def suspicion(self) -> str:
         """What else on this machine may be spoiling the stream."""
         return ""
 
-    @abstractmethod
-    def close(self) -> None: ...
+    def drain(self, receive: Callable[[], bytes]) -> list[Packet]:
+        """A packet for each call of `receive`, until it gives nothing."""
+        packets: list[Packet] = []
+        size, now_s = 0, self.options.clock.monotonic()
+        try:
+            while size < _MOST_BYTES and (data := receive()):
+                packets.append(Packet(data, self.name, now_s))
+                size += len(data)
+        except OSError:
+            if not packets:  # otherwise the next read meets it again
+                raise
+        return packets
 
-    @abstractmethod
-    def _read(self) -> bytes: ...
 
+def make_link(device: str, options: LinkOptions) -> Link:
+    scheme = match[0].lower() if (match := re.match(r"-$|[A-Za-z][\w+.-]*(?=:)", device)) else ""
+    kind: type[Link] | None = None
+    if scheme not in BUILT_IN:
+        from importlib.metadata import entry_points  # looking takes tens of milliseconds
 
-class StdinLink(Link):
-    def close(self) -> None:
-        """Standard input is the caller's to close."""
-
-    def _read(self) -> bytes:
-        if not select.select([sys.stdin], [], [], 0)[0]:
-            return b""
-        chunk = os.read(sys.stdin.fileno(), 1 << 16)
-        self.has_ended = not chunk
-        return chunk
+        kind = next((entry.load() for entry in entry_points(group=ENTRY_POINT_GROUP, name=scheme)), None)
+    module, _, name = BUILT_IN.get(scheme, BUILT_IN[""]).partition(":")
+    link: Link = (kind or getattr(import_module(f"{__name__}.{module}"), name))(device, options)
+    return link

@@ -1,28 +1,40 @@
-"""The serial ports of this machine, and names for them that survive replugging."""
+"""The serial ports of this machine, names for them that survive replugging, and why one cannot be had."""
 
+import errno
+import os
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+from serial.tools.list_ports import comports
+from serial.tools.list_ports_common import ListPortInfo
 
 from edge_har.errors import EdgeHarError
 
-if TYPE_CHECKING:
-    from serial.tools.list_ports_common import ListPortInfo
-
 SERIAL_LINKS = Path("/dev/serial")
+PROC = Path("/proc")
+USB_DEVICES = Path("/sys/bus/usb/devices")
+
+# USB vendor -> its serial adapters, and their kernel module.
+_ADAPTERS = {
+    "1a86": ("CH340", "ch341"),
+    "10c4": ("CP210x", "cp210x"),
+    "0403": ("FTDI", "ftdi_sio"),
+    "067b": ("PL2303", "pl2303"),
+}
+_STOP_MODEM_MANAGER = "ModemManager probes new ports: `sudo systemctl disable --now ModemManager` stops it."
 
 
-def list_ports() -> "list[ListPortInfo]":
-    from serial.tools.list_ports import comports
-
+def list_ports() -> list[ListPortInfo]:
     return sorted(comports())
 
 
-def usb_ports() -> "list[ListPortInfo]":
+def usb_ports() -> list[ListPortInfo]:
     return [port for port in list_ports() if port.vid is not None]
 
 
-def name_ports(ports: "list[ListPortInfo]") -> str:
+def name_ports(ports: list[ListPortInfo]) -> str:
     return ", ".join(
         port.device + (f" ({port.description})" if port.vid is not None else "") for port in ports
     )
@@ -77,5 +89,75 @@ class PortFinder:
             }
 
 
-def _identity(port: "ListPortInfo") -> tuple[int | None, int | None, str | None]:
+def _identity(port: ListPortInfo) -> tuple[int | None, int | None, str | None]:
     return port.vid, port.pid, port.serial_number
+
+
+def group_of(path: str) -> str | None:
+    with suppress(OSError, KeyError):
+        return Path(path).group()
+    return None
+
+
+def why_absent(device: str) -> str:
+    found = list_ports()
+    what = "No USB serial port is there" if device == "auto" else f"{device} is not there"
+    listing = f"Ports now: {name_ports(found)}." if found else "There are no serial ports."
+    return f"{what}; waiting for it. {unclaimed_adapter() or listing}"
+
+
+def why_not_opened(path: str, error: OSError) -> str:
+    if error.errno in (errno.EACCES, errno.EPERM):
+        group = group_of(path) or "dialout"
+        if group == "root":
+            return f"No permission to open {path}, which is root's. Give it to dialout in a udev rule."
+        return f"No permission to open {path}. Run `sudo usermod -aG {group} $USER`, then log in again."
+    if error.errno in (errno.EBUSY, errno.EAGAIN):
+        return other_reader(path) or f"{path} is in use by another program. Close it, or stop its service."
+    if Path(path).is_file() or Path(path).is_dir():
+        return f"{path} is not a serial port. To read a recording, give it with --file."
+    reason = os.strerror(error.errno) if error.errno else error
+    return f"{path} cannot be opened as a serial port ({reason}). Check the name; a pipe goes to --device -."
+
+
+def other_reader(path: str) -> str | None:
+    """Names a program that has the port open, or is known to grab such ports."""
+    real = Path(path).resolve()
+    is_modem_like = real.name.startswith(("ttyUSB", "ttyACM"))
+    suspect = None
+    for process, name in _processes():
+        if name == "ModemManager" and is_modem_like:
+            suspect = f"{path} may be disturbed. {_STOP_MODEM_MANAGER}"
+        with suppress(OSError):  # other users' processes cannot be seen into
+            if any(descriptor.readlink() == real for descriptor in (process / "fd").iterdir()):
+                fix = _STOP_MODEM_MANAGER if name == "ModemManager" else "Close it, or stop its service."
+                return f"{path} is in use by {name!r} (process {process.name}). {fix}"
+    return suspect
+
+
+def unclaimed_adapter() -> str | None:
+    """Explains a USB serial adapter that is plugged in and has no port."""
+    for vendor in sorted(USB_DEVICES.glob("*/idVendor")):
+        with suppress(OSError, KeyError):
+            chip, module = _ADAPTERS[vendor.read_text().strip()]
+            device = vendor.parent
+            is_vendor_class = any(
+                kind.read_text().strip() == "ff" for kind in device.glob("*/bInterfaceClass")
+            )
+            if not is_vendor_class or any(device.glob("*/tty*")):
+                continue
+            drivers = {driver.resolve().name for driver in device.glob("*/driver")}
+            if "usbfs" in drivers or any(name == "brltty" for _, name in _processes()):
+                return (
+                    f"brltty has probably claimed the {chip} adapter. Unless you use a braille display, "
+                    "run `sudo apt remove brltty` and plug it in again."
+                )
+            return f"A {chip} adapter has no driver. Run `sudo modprobe {module}`, or install that module."
+    return None
+
+
+def _processes() -> Iterator[tuple[Path, str]]:
+    for process in PROC.glob("[0-9]*"):
+        with suppress(OSError):
+            if int(process.name) != os.getpid():
+                yield process, (process / "comm").read_text(errors="replace").strip()

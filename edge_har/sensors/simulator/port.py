@@ -46,18 +46,17 @@ class SimulatedPort:
     def __exit__(self, *_: object) -> None:
         self._closing.set()
         self._thread.join()
+        self.close()
+
+    def close(self) -> None:
         os.close(self._device_end)
 
     def _play(self) -> None:
         self._on_change(self.activity)
         started_s = time.monotonic()
-        for t_s, activity, burst in self._bursts():
-            if self._closing.wait(started_s + t_s / self._speed - time.monotonic()):
+        for due_s in self.steps():
+            if self._closing.wait(started_s + due_s / self._speed - time.monotonic()):
                 return
-            if activity != self.activity:
-                self.activity = activity
-                self._on_change(activity)
-            self._send(burst)
 
     def _send(self, burst: bytes) -> None:
         """Like a real port, it waits for no reader, and keeps nothing while it is closed."""
@@ -69,20 +68,22 @@ class SimulatedPort:
             with suppress(BlockingIOError):
                 os.write(self._device_end, burst)
 
-    def _bursts(self) -> Iterator[tuple[float, str, bytes]]:
-        """When to send, what is being simulated, and the bytes."""
+    def steps(self) -> Iterator[float]:
+        """Yields when each burst is due, and sends it on resuming. Entering the port does this on a timer."""
         assert self._samples.labels is not None
         to_si = np.repeat([ACC_UNIT.to_si, GYRO_UNIT.to_si], 3)
         rows = np.rint(self._samples.values / to_si).astype(int).tolist()
-        burst = b""
-        for count, (row, activity) in enumerate(
-            itertools.cycle(zip(rows, self._samples.labels, strict=True))
-        ):
+        burst, motion = b"", itertools.cycle(zip(rows, self._samples.labels, strict=True))
+        for count, (row, activity) in enumerate(motion):
             if count % RATE_HZ == 0:
                 burst += _line("CHIP", "simulated", f"rate_hz={RATE_HZ}")
             burst += _line("IMU", count * 1_000_000 // RATE_HZ % 2**32, *row)
             if count % BURST_SAMPLES == 0:
-                yield count / RATE_HZ, activity, burst
+                yield count / RATE_HZ
+                if activity != self.activity:
+                    self.activity = activity
+                    self._on_change(activity)
+                self._send(burst)
                 burst = b""
 
 
