@@ -12,6 +12,7 @@ from pathlib import Path
 from statistics import fmean
 
 from benchmarks.reference_data import reference_path
+from edge_har.outputs.looks import text_table
 from edge_har.recording import RecordingWriter
 from edge_har_export.datasets import load_dataset
 from edge_har_export.datasets.dataset import label_runs
@@ -19,7 +20,6 @@ from edge_har_export.datasets.hapt import RATE_HZ
 from edge_har_export.datasets.label_map import own_labels
 from edge_har_export.evaluation.comparison import compare
 from edge_har_export.evaluation.methods import Options
-from edge_har_export.evaluation.tables import table
 from edge_har_export.progress import Observer
 from edge_har_export.training.corpus import Source
 from edge_har_export.training.leave_one_out import leave_one_out
@@ -49,7 +49,7 @@ def accuracy_table(name: str, seeds: int, steps: int | None) -> str:
         ]
         for method in METHODS
     ]
-    return table([name, "accuracy %", "macro-F1 %", "by seed", "by person"], rows)
+    return text_table([name, "accuracy %", "macro-F1 %", "by seed", "by person"], rows)
 
 
 def training_time(minutes: float, mounting: str, steps: int | None) -> str:

@@ -10,8 +10,25 @@ class EdgeHarError(Exception):
     """A failure whose message is one line: the cause, then the remedy."""
 
 
+class UsageError(EdgeHarError):
+    """Options that are missing, or do not go together."""
+
+
 class MissingExtraError(EdgeHarError):
     """An optional dependency is not installed."""
+
+
+def explain(error: OSError | EdgeHarError) -> str:
+    """The cause, then the remedy."""
+    if isinstance(error, EdgeHarError):
+        return str(error)
+    where = f"{error.filename}: " if error.filename else ""
+    check = (
+        "and that its folder exists"
+        if isinstance(error, FileNotFoundError)
+        else "its permissions and free space"
+    )
+    return f"{where}{error.strerror or error}. Check the path, {check}."
 
 
 def install_advice(extra: str) -> str:

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+STATE_ROOT = Path("/var/lib/edge-har")  # each installed service has a folder here
+
 
 def default_state_dir() -> Path:
     """systemd's state directory inside a service, else the XDG one."""

@@ -1,6 +1,8 @@
-"""Reads the small TOML files that users write."""
+"""The small TOML files that users edit."""
 
+import json
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -25,3 +27,11 @@ def read_table(path: Path, example: str) -> dict[str, Any]:
     except (UnicodeError, tomllib.TOMLDecodeError, RecursionError) as error:
         raise EdgeHarError(f"{path} is not TOML: {error}. Write UTF-8 lines like {example}.") from error
     return table
+
+
+def to_toml(settings: Mapping[str, object]) -> str:
+    # JSON's scalars and lists are TOML's too, so long as JSON does not escape into surrogate pairs.
+    lines = (
+        f"{key} = {json.dumps(value, ensure_ascii=False, default=str)}\n" for key, value in settings.items()
+    )
+    return "".join(lines)

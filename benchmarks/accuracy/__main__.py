@@ -14,6 +14,7 @@ from benchmarks.accuracy.timeline import draw
 from benchmarks.accuracy.transfer import transferred
 from edge_har.errors import EdgeHarError
 from edge_har.model.file import Model, load_model
+from edge_har.outputs.looks import markdown_table
 from edge_har_export.evaluation.tables import Table
 
 PARTS: dict[str, Callable[[Model, People], Table]] = {
@@ -41,8 +42,7 @@ def main() -> None:
             draw(model, PROGRESS, args.picture)
         for part in args.only:
             title, heading, rows = PARTS[part](model, people)
-            lines = [f"| {' | '.join(row)} |" for row in (heading, ["---"] * len(heading), *rows)]
-            print(title, "", *lines, "", sep="\n", flush=True)
+            print(title, "", markdown_table(heading, rows), "", sep="\n", flush=True)
     except EdgeHarError as error:
         sys.exit(str(error))
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from benchmarks.commands import inputs, probes
 from benchmarks.commands.inputs import Size
 from edge_har.bench.processes import isolated
+from edge_har.outputs.looks import markdown_table
 
 SIZES = (Size(minutes=12, lessons=3, days=7), Size(minutes=600, lessons=99, days=365))
 LINES = {
@@ -28,12 +29,12 @@ LINES = {
 PUSHES = {"push, all at once": None, "push, a sample a call": 1}
 
 
-def measure(name: str, folder: Path) -> str:
+def measure(name: str, folder: Path) -> tuple[str, str]:
     if name in LINES:
         cpu_s, peak_mb = isolated(probes.command, folder, LINES[name])
     else:
         cpu_s, peak_mb = isolated(probes.pushes, folder / "wearer.csv", PUSHES[name])
-    return f"{cpu_s:.2f} | {peak_mb:.0f}"
+    return f"{cpu_s:.2f}", f"{peak_mb:.0f}"
 
 
 def main() -> None:
@@ -44,10 +45,9 @@ def main() -> None:
         folders = [Path(root, str(size.minutes)) for size in SIZES]
         for folder, size in zip(folders, SIZES, strict=True):
             inputs.write_all(folder, size)
-        print("| Work | Small: CPU s | MB | Large: CPU s | MB |\n|---|---:|---:|---:|---:|")
-        for name in (*LINES, *PUSHES):
-            if any(fnmatch(name, pattern) for pattern in args.only):
-                print(f"| `{name}` | {' | '.join(measure(name, folder) for folder in folders)} |", flush=True)
+        names = [name for name in (*LINES, *PUSHES) if any(fnmatch(name, one) for one in args.only)]
+        rows = [[f"`{name}`", *(cell for f in folders for cell in measure(name, f))] for name in names]
+    print(markdown_table(["Work", "Small: CPU s", "MB", "Large: CPU s", "MB"], rows))
 
 
 if __name__ == "__main__":

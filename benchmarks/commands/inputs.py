@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from edge_har.adapt.profile_store import ProfileStore
-from edge_har.outputs.bouts import Bout
+from edge_har.events import Bout
 from edge_har.recogniser import Recogniser
 from edge_har.recording import RecordingWriter
 from edge_har.sensors.simulator import simulate

@@ -12,12 +12,12 @@ from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 
 from edge_har.arrays import F32
+from edge_har.outputs.looks import markdown_table
 
 
 def table(title: str, heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """In Markdown."""
-    lines = [heading, ["---"] + ["---:"] * (len(heading) - 1), *rows]
-    return f"## {title}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    return f"## {title}\n\n{markdown_table(heading, rows)}\n"
 
 
 def mean(values: Sequence[float], digits: int = 1) -> str:

@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from edge_har.outputs.looks import markdown_table
+
 Spread: TypeAlias = dict[str, float]  # p50, p99 and max
 
 
@@ -38,19 +40,17 @@ def spread_ms(times_s: Sequence[float]) -> Spread:
 
 
 def table(figures: Sequence[Figure]) -> str:
-    """Markdown that reads well in a terminal too: a row for each name, a column for each back end."""
+    """A row for each name, a column for each back end."""
     backends = list(dict.fromkeys(figure.backend for figure in figures if figure.backend))
     by_name: dict[tuple[str, str], list[Figure]] = {}
     for figure in figures:
         by_name.setdefault((figure.name, figure.unit), []).append(figure)
-    rows = [["Measure", "Unit", *backends, "Target"]]
+    heading, rows = ["Measure", "Unit", *backends, "Target"], []
     for (name, unit), group in by_name.items():
         cells = {figure.backend or backends[0]: _cell(figure) for figure in group}
         targets = " / ".join(dict.fromkeys(map(_target, group)))
         rows.append([name, unit, *(cells.get(backend, "") for backend in backends), targets])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
-    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
+    return markdown_table(heading, rows, names=len(heading))
 
 
 def _cell(figure: Figure) -> str:

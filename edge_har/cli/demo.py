@@ -24,9 +24,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     if not 1 <= args.speed <= MAX_SPEED:
         args.usage_error(f"--speed must be from 1 to {MAX_SPEED}")
-    from edge_har.cli.run import run_source
+    from edge_har.cli.run import standard_output
+    from edge_har.recogniser import Recogniser
     from edge_har.sensors import open_sensor
     from edge_har.sensors.simulator.port import SimulatedPort
+    from edge_har.session.loop import Session
 
     def narrate(activity: str) -> None:
         if args.port_only or not can_redraw(sys.stdout):  # otherwise the display's title says it
@@ -39,9 +41,10 @@ def main(args: argparse.Namespace) -> int:
             signal.pause()
         return 0
     # A closed port keeps nothing, so the wearer only starts afterwards.
-    with open_sensor(port.path) as source, port:
-        seconds = sum(seconds for _, seconds in BOUTS)
-        return run_source(source, lambda: f"edge-har demo: {_caption(port.activity)}", seconds)
+    with Session(open_sensor(port.path), Recogniser()) as session, port:
+        session.add(standard_output(session, lambda: f"edge-har demo: {_caption(port.activity)}"))
+        session.run(sum(seconds for _, seconds in BOUTS))
+    return 0
 
 
 def _caption(activity: str) -> str:

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 
 from edge_har.atomic import write_atomically
 from edge_har.cli import data_options
-from edge_har.cli.settings import BACKEND_CHOICES, DEFAULT_BATCH
+from edge_har.cli.settings import BACKEND_CHOICES
 from edge_har.cli.source_options import add_override_arguments, overrides
 from edge_har.errors import needs_extra
+from edge_har.session.settings import DEFAULT_BATCH
 
 if TYPE_CHECKING:
     from collections.abc import Iterator

@@ -9,8 +9,7 @@ from importlib import import_module
 from io import TextIOWrapper
 
 from edge_har import __version__
-from edge_har.errors import EdgeHarError
-from edge_har.outputs.screen import abandon
+from edge_har.errors import EdgeHarError, UsageError, explain
 
 # Each is a module of this package with `add_arguments(parser)` and `main(args) -> int`.
 COMMANDS = {
@@ -59,22 +58,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 0
     except BrokenPipeError:
+        from edge_har.outputs.screen import abandon
+
         abandon(sys.stdout)
         return 0
-    except EdgeHarError as error:
-        return _fail(str(error))
-    except OSError as error:
-        where = f"{error.filename}: " if error.filename else ""
-        is_absent = isinstance(error, FileNotFoundError)
-        remedy = (
-            "Check the path, and that its folder exists"
-            if is_absent
-            else "Check the path, its permissions and free space"
-        )
-        return _fail(f"{where}{error.strerror or error}. {remedy}.")
+    except (EdgeHarError, OSError) as error:
+        if isinstance(error, UsageError):
+            args.usage_error(str(error))
+        print(f"edge-har: {' '.join(explain(error).splitlines())}", file=sys.stderr)
+        return 1
     return code
-
-
-def _fail(message: str) -> int:
-    print(f"edge-har: {' '.join(message.splitlines())}", file=sys.stderr)
-    return 1

@@ -1,19 +1,15 @@
 """Where `teach`, `wearer` and `record` do their work: in a running edge-har if there is one, else here."""
 
 import argparse
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from edge_har.adapt.profile_store import ProfileStore
-from edge_har.cli.settings import open_recogniser
-from edge_har.cli.source_options import open_source
 from edge_har.errors import EdgeHarError
 from edge_har.outputs.screen import warn
-from edge_har.service.control_client import Running, SharedSensor, find_running
 from edge_har.service.places import same_device
-from edge_har.service.wearers import Wearers
-from edge_har.state_dir import default_state_dir
+from edge_har.session.control import Running, find_running
+from edge_har.session.settings import Settings
+from edge_har.session.wearers import Message, Wearers
 
 if TYPE_CHECKING:
     from edge_har.sensors.source import Source
@@ -39,25 +35,22 @@ def choose_running(args: argparse.Namespace, needs_sensor: bool) -> Running | No
     return runs[0] if runs else None
 
 
-@contextmanager
-def open_live(args: argparse.Namespace, running: Running | None) -> Iterator["Source | SharedSensor"]:
-    if running:
-        yield SharedSensor(running)
-    elif args.device:
-        with open_source(args) as source:
-            yield source
-    else:
+def open_own(args: argparse.Namespace) -> "Source":
+    """The sensor, when no run holds it."""
+    if not args.device:
         or_file = ", or a recording with --file" if "file" in args else ""
         args.usage_error(f"no edge-har is running, so name a sensor with --device (a port, or auto){or_file}")
+    return Settings.of(args).open_source()
 
 
-def ask(args: argparse.Namespace, running: Running | None, do: str, **details: object) -> dict[str, Any]:
+def own_wearers(args: argparse.Namespace) -> Wearers:
+    settings = Settings.of(args)
+    return Wearers(ProfileStore(settings.state_folder, warn), settings.open_recogniser)
+
+
+def ask(args: argparse.Namespace, running: Running | None, do: str, **details: object) -> Message:
     """Have a `Wearers` action done, and return its reply."""
-    request = {"do": do, "wearer": args.wearer, **details}
-    if running is None:
-        store = ProfileStore(args.state_dir or default_state_dir(), warn)
-        return Wearers(store, lambda: open_recogniser(args)).answer(request)
-    reply = running.ask(request)
+    reply = (running or own_wearers(args)).answer({"do": do, "wearer": args.wearer, **details})
     for warning in reply["warnings"]:
         warn(warning)
     if "error" in reply:

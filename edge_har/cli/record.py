@@ -2,8 +2,13 @@
 
 import argparse
 import math
-from collections.abc import Callable
-from contextlib import closing, suppress
+import os
+import select
+import sys
+import termios
+import tty
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +18,7 @@ from edge_har.cli.source_options import add_source_arguments
 if TYPE_CHECKING:
     from edge_har.recording import RecordingWriter
     from edge_har.sensors.source import Source
-    from edge_har.service.control_client import SharedSensor
+    from edge_har.session.control import SharedSensor
 
 LABEL_KEYS = "123456789abcdefghijklmnop"
 GYRO_UNUSED = ". Rotation is not saved until its unit is known: tilt the sensor, or give --gyro-unit."
@@ -33,9 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from edge_har.cli.keys import key_presses
-    from edge_har.cli.reach import choose_running, open_live
+    from edge_har.cli.reach import choose_running, open_own
     from edge_har.recording import RecordingWriter, check_recorded_label
+    from edge_har.session.control import SharedSensor
 
     if not args.seconds > 0 or len(args.label) > len(LABEL_KEYS):
         args.usage_error(f"--seconds must be above 0, and --label given at most {len(LABEL_KEYS)} times")
@@ -43,8 +48,8 @@ def main(args: argparse.Namespace) -> int:
     running = choose_running(args, needs_sensor=True)
     with (
         closing(RecordingWriter(args.out)) as writer,
-        open_live(args, running) as sensor,
-        key_presses() as pressed,
+        nullcontext(SharedSensor(running)) if running else open_own(args) as sensor,
+        _key_presses() as pressed,
         suppress(KeyboardInterrupt),
     ):
         _record(sensor, writer, labels, pressed, args.seconds)
@@ -60,8 +65,7 @@ def _record(
     seconds: float,
 ) -> None:
     from edge_har.events import Status
-    from edge_har.outputs.progress import Progress
-    from edge_har.outputs.screen import minutes_and_seconds
+    from edge_har.outputs.screen import Progress, minutes_and_seconds
     from edge_har.session.interrupts import Interrupts
 
     choices = {**labels, "0": "", " ": ""}
@@ -75,7 +79,8 @@ def _record(
                     return
                 label = choices.get(key, label)
             if isinstance(item, Status):
-                progress.show_status(item)
+                if item.state != "ok":
+                    progress.show(item.state, item.detail)
                 continue
             start_s = float(item.t_s[0]) if start_s is None and len(item) else start_s
             # A microsecond short, so that rounding cannot add a row to a whole number of seconds.
@@ -91,3 +96,34 @@ def _record(
                 progress.show(f"label {label}{note}", text + note, share, [legend, info.describe()])
             if len(kept) < len(item):
                 return
+
+
+@contextmanager
+def _key_presses() -> Iterator[Callable[[], str]]:
+    """A function that returns the keys pressed since its last call; none if stdin is no terminal of ours."""
+    if not _has_keyboard():
+        yield lambda: ""
+        return
+    keyboard = sys.stdin.fileno()
+    before = termios.tcgetattr(keyboard)
+
+    def pressed() -> str:
+        keys = os.read(keyboard, 64) if select.select([keyboard], [], [], 0)[0] else b""
+        # Function keys send an escape and digits, which must not switch the label.
+        return keys.partition(b"\x1b")[0].decode(errors="ignore")
+
+    tty.setcbreak(keyboard)
+    try:
+        yield pressed
+    finally:
+        with suppress(termios.error):  # the terminal has gone
+            termios.tcsetattr(keyboard, termios.TCSAFLUSH, before)
+
+
+def _has_keyboard() -> bool:
+    if not (sys.stdin and sys.stdin.isatty()):
+        return False
+    try:
+        return os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()  # a background job would be stopped
+    except OSError:  # not the controlling terminal, so no job control
+        return True

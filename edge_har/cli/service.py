@@ -3,8 +3,7 @@
 import argparse
 import sys
 
-from edge_har.cli.output_options import check_output_arguments
-from edge_har.cli.settings import add_config_argument, add_settings, default_settings, open_recogniser, settle
+from edge_har.cli.settings import add_settings, settings_given
 from edge_har.errors import EdgeHarError
 from edge_har.names import printable
 
@@ -19,7 +18,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     install.add_argument("--print", action="store_true", help="only show the unit and its settings")
     add_settings(install)
-    add_config_argument(install)
     uninstall = actions.add_parser("uninstall", help="stop and remove a service; its profiles stay")
     which = uninstall.add_mutually_exclusive_group()
     which.add_argument("--name", help="which service, where there are several")
@@ -32,28 +30,28 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _install(args: argparse.Namespace) -> None:
-    settle(args)
-    if args.file or args.device == "-":
-        args.usage_error("a service reads a sensor: give --device a port")
     from edge_har.outputs.screen import warn
     from edge_har.service.install import check_can_manage, install, status_text
     from edge_har.service.plan import make_plan
+    from edge_har.session.opening import open_analysers, settle
 
-    check_output_arguments(args)
-    given = {
-        key: vars(args)[key] for key, default in default_settings().items() if vars(args)[key] != default
-    }
+    settings = settle(args.config, settings_given(args))
+    if settings.file or settings.device == "-":
+        args.usage_error("a service reads a sensor: give --device a port")
+    given = settings.given()
     profiles_from = given.pop("state_dir", None)
     plan = make_plan(given)
     instance = plan.instance
     if args.print:
-        settings = "".join(f"#   {line}\n" for line in plan.config.splitlines()[1:])
+        config = "".join(f"#   {line}\n" for line in plan.config.splitlines()[1:])
         sys.stdout.write(
-            f"# {instance.unit_path}\n# Its settings, in {instance.config_path}:\n{settings}\n{plan.unit}"
+            f"# {instance.unit_path}\n# Its settings, in {instance.config_path}:\n{config}\n{plan.unit}"
         )
         return
     check_can_manage()
-    open_recogniser(args)  # a bad model or runtime should fail before a working service is stopped
+    # A bad model, runtime or analyser should fail before a working service is stopped.
+    settings.open_recogniser()
+    open_analysers(settings)
     wearers = install(plan, profiles_from, warn)
     print(f"{instance.unit} is running, and starts at every boot.")
     print(f"  Sensor:    {printable(status_text(instance))}")

@@ -1,17 +1,13 @@
-"""The settings of a run, which `run` and `service install` take as flags or from a TOML file."""
+"""The flags for a run's settings, which several commands share."""
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Any, get_args
 
-from edge_har.cli.output_options import add_output_arguments
 from edge_har.cli.source_options import add_source_arguments
+from edge_har.session.settings import DEFAULT_BATCH, Adaptation, BackendName, Settings
 
-if TYPE_CHECKING:
-    from edge_har.recogniser import Recogniser
-
-BACKEND_CHOICES = ("auto", "onnx", "tflite")  # spelt out, as `model.backends` would load numpy
-DEFAULT_BATCH = 180
+BACKEND_CHOICES = get_args(BackendName)
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,7 +31,7 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("adaptation")
     group.add_argument(
         "--adapt",
-        choices=("stream", "oftta", "off"),
+        choices=get_args(Adaptation),
         help="stream suits live use (default); oftta is the published batch method; off is the network alone",
     )
     group.add_argument(
@@ -47,39 +43,36 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
         help="the profile to resume and save (default: the current wearer; none for a file)",
     )
     add_place_arguments(parser)
-    add_output_arguments(parser)
-
-
-def add_config_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--analysers", metavar="NAMES", help="those of other packages, with commas between")
     parser.add_argument("--config", type=Path, metavar="FILE", help="settings in TOML; flags override them")
 
+    add = parser.add_argument_group("history").add_argument
+    add("--log", metavar="FILE", type=Path, help="append bouts of activity, for `edge-har summary`")
 
-def default_settings() -> dict[str, object]:
-    parser = argparse.ArgumentParser()
-    add_settings(parser)
-    return vars(parser.parse_args([]))
+    add = parser.add_argument_group("live page").add_argument
+    add(
+        "--http",
+        metavar="[HOST:]PORT",
+        nargs="?",
+        const="127.0.0.1:8080",
+        help="serve the page, its API and /metrics (default: 127.0.0.1:8080)",
+    )
+    add(
+        "--http-token-file", metavar="FILE", type=Path, help="needed off loopback; or set EDGE_HAR_HTTP_TOKEN"
+    )
+    add("--http-host", metavar="NAMES", help="other host names that reach the page, with commas between")
+
+    add = parser.add_argument_group("MQTT").add_argument
+    add("--mqtt", metavar="URL", help="publish to mqtt[s]://[USER@]HOST[:PORT][/PREFIX]")
+    add(
+        "--mqtt-name", metavar="NAME", help="this sensor's name in topics (default: unique to board and port)"
+    )
+    add("--mqtt-password-file", metavar="FILE", type=Path, help="or set EDGE_HAR_MQTT_PASSWORD")
+    add("--mqtt-ca-file", metavar="FILE", type=Path, help="trust this authority instead of the system's")
+    add("--mqtt-cert-file", metavar="FILE", type=Path, help="a client certificate")
+    add("--mqtt-key-file", metavar="FILE", type=Path, help="its key")
+    add("--mqtt-discovery-prefix", metavar="PREFIX", help="Home Assistant's (default: homeassistant), or off")
 
 
-def settle(args: argparse.Namespace) -> None:
-    """Fill in from `--config` what the flags left open, and check the whole."""
-    if args.config:
-        from edge_har.service.config import read_config
-
-        defaults = default_settings()
-        overridden = ("device", "file") if args.device or args.file else ()
-        for name, value in read_config(args.config, add_settings).items():
-            if name not in overridden and getattr(args, name) == defaults[name]:
-                setattr(args, name, value)
-    if not (args.device or args.file):
-        args.usage_error("name a sensor with --device (a port, or auto), or a recording with --file")
-    if args.batch is not None and (args.adapt != "oftta" or args.batch < 1):
-        args.usage_error("--batch is a number from 1 up, and goes with --adapt oftta")
-
-
-def open_recogniser(
-    args: argparse.Namespace, adapt: Literal["stream", "oftta", "off"] = "stream", batch: int = DEFAULT_BATCH
-) -> "Recogniser":
-    from edge_har.recogniser import Recogniser
-
-    backend = args.backend or "auto"
-    return Recogniser(args.model, adapt=adapt, backend=backend, provider=args.provider, batch=batch)
+def settings_given(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in Settings.__annotations__}

@@ -5,7 +5,8 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from edge_har.sensors import Hints, open_file, open_sensor
+from edge_har.sensors import Hints
+from edge_har.session.settings import Settings
 
 if TYPE_CHECKING:
     from edge_har.sensors.source import Source
@@ -40,24 +41,11 @@ def add_override_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def overrides(args: argparse.Namespace) -> Hints:
-    return Hints(
-        format=args.format,
-        columns=args.columns,
-        rate_hz=args.rate,
-        acc_unit=args.acc_unit,
-        gyro_unit=args.gyro_unit,
-        time_unit=args.time_unit,
-        acc_sign=args.acc_sign,
-    )
+    return Settings.of(args).hints()
 
 
-def open_source(args: argparse.Namespace, patient: bool = False) -> "Source":
-    """A `patient` sensor reports every fault as a status and waits, as a service should."""
-    hints = overrides(args)
-    if getattr(args, "file", None) is not None:
-        return open_file(args.file, **hints)
-    state_dir = getattr(args, "state_dir", None)
-    return open_sensor(args.device, baud=args.baud, state_dir=state_dir, patient=patient, **hints)
+def open_source(args: argparse.Namespace) -> "Source":
+    return Settings.of(args).open_source()
 
 
 def run_command(args: argparse.Namespace) -> str:

@@ -30,9 +30,8 @@ def day(text: str) -> date:
 
 def main(args: argparse.Namespace) -> int:
     from edge_har.outputs.history.days import by_day
-    from edge_har.outputs.history.picture import timeline_svg
     from edge_har.outputs.history.reader import read_history
-    from edge_har.outputs.history.tables import bouts_csv, minutes_table
+    from edge_har.outputs.history.report import bouts_csv, minutes_table, timeline_svg
 
     _check_targets(args)
     history = read_history(args.logs)

@@ -1,17 +1,21 @@
 """`edge-har teach`: learn an activity from ten seconds of it, or from a file."""
 
 import argparse
+from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 from typing import TYPE_CHECKING
 
 from edge_har.cli.settings import add_model_arguments, add_place_arguments
 from edge_har.cli.source_options import add_source_arguments, open_source
 from edge_har.errors import EdgeHarError
 from edge_har.names import check_name, printable
-from edge_har.outputs.output import COUNTDOWN_S, LESSON_S
+from edge_har.session.settings import COUNTDOWN_S, LESSON_S, Settings
 
 if TYPE_CHECKING:
-    from edge_har.service.control_client import Running
+    from edge_har.events import Status
+    from edge_har.outputs import LessonProgress
+    from edge_har.session.control import Running
     from edge_har.signal.samples import Samples
 
 
@@ -30,10 +34,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from edge_har.adapt.state import Taught, WearerState
     from edge_har.cli.reach import ask, choose_running
     from edge_har.outputs.screen import warn
-    from edge_har.service.wearers import pack
+    from edge_har.session.wearers import pack_samples
 
     label = check_name(args.label, "label")
     if args.wearer is not None:
@@ -42,12 +45,14 @@ def main(args: argparse.Namespace) -> int:
         args.usage_error("--seconds and --countdown are for a live sensor; a file is learnt whole")
     running = choose_running(args, needs_sensor=not args.file)
     try:
-        samples = _read_file(args) if args.file else _record(args, running)
+        if args.file:
+            lines = ask(args, running, "learn", label=label, samples=pack_samples(_read_file(args)))["lines"]
+        else:
+            lines = _follow_lesson(args, running)
     except KeyboardInterrupt:
         warn("Stopped, so nothing was learnt.")
         raise
-    reply = ask(args, running, "teach", profile=pack(WearerState(lessons=[Taught(label, samples)])))
-    for line in reply["lines"]:
+    for line in lines:
         print(printable(line))
     return 0
 
@@ -70,28 +75,44 @@ def _read_file(args: argparse.Namespace) -> "Samples":
     return Samples.join(blocks)
 
 
-def _record(args: argparse.Namespace, running: "Running | None") -> "Samples":
-    from edge_har.cli.reach import open_live
-    from edge_har.cli.settings import open_recogniser
+def _follow_lesson(args: argparse.Namespace, running: "Running | None") -> list[str]:
     from edge_har.events import Status
-    from edge_har.outputs.progress import Progress
-    from edge_har.session.lesson import LessonRecorder
+    from edge_har.outputs.screen import Progress
 
     seconds = LESSON_S if args.seconds is None else args.seconds
-    recorder = LessonRecorder(args.label, seconds, COUNTDOWN_S if args.countdown is None else args.countdown)
+    countdown_s = COUNTDOWN_S if args.countdown is None else args.countdown
+    teach = partial(running.teach, args.wearer) if running else partial(_teach_here, args)
+    with closing(Progress()) as progress:
+        for news in teach(args.label, seconds, countdown_s):
+            if isinstance(news, Status):
+                progress.show(news.state, news.detail)
+            elif news.phase == "failed":
+                raise EdgeHarError(news.detail)
+            elif news.phase == "done":
+                return news.detail.splitlines()
+            else:
+                progress.show(news.phase, news.detail, news.progress)
+    raise EdgeHarError("The sensor's data ended during the lesson, so nothing was learnt. Teach again.")
+
+
+def _teach_here(
+    args: argparse.Namespace, label: str, seconds: float, countdown_s: float
+) -> Iterator["Status | LessonProgress"]:
+    from edge_har.cli.reach import open_own, own_wearers
+    from edge_har.events import Status
+    from edge_har.session.lesson import LiveLesson
+
+    wearers = own_wearers(args)
+    lesson = LiveLesson(label, seconds, countdown_s, partial(wearers.teach, wearers.named(args.wearer)))
     if args.model:
-        open_recogniser(args)  # a bad model should fail before the lesson, too
-    with open_live(args, running) as sensor, closing(Progress()) as progress:
-        has_begun = False
+        Settings.of(args).open_recogniser()  # a bad model should fail before the lesson, too
+    has_begun = False
+    with open_own(args) as sensor:
         for item in sensor.events():
             if isinstance(item, Status):
-                progress.show_status(item)
+                yield from [item] if item.state != "ok" else []
             elif has_begun or len(item):
                 # The first block holds the seconds that detection took, which are no part of the countdown.
-                samples, has_begun = recorder.push(item if has_begun else item[-1:]), True
-                if len(item):
-                    teaching = recorder.progress
-                    progress.show(teaching.phase, teaching.detail, teaching.progress)
-                if samples:
-                    return samples
-    raise EdgeHarError("The sensor's data ended during the lesson, so nothing was learnt. Teach again.")
+                lesson.push(item if has_begun else item[-1:])
+                has_begun = True
+                yield from [lesson.progress] if len(item) or lesson.progress.is_over else []

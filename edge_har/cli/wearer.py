@@ -45,7 +45,7 @@ def main(args: argparse.Namespace) -> int:
     from edge_har.adapt.profile_store import read_limited
     from edge_har.atomic import write_atomically
     from edge_har.cli.reach import ask, choose_running
-    from edge_har.service.wearers import pack
+    from edge_har.session.wearers import pack
 
     if args.named is not None:
         if args.wearer not in (None, args.named):

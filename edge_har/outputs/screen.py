@@ -5,6 +5,8 @@ Four escape codes do it: a rendering library would take a tenth of the runtime's
 
 import os
 import sys
+import textwrap
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import TextIO
@@ -83,3 +85,31 @@ class Screen:
         with suppress(OSError):  # the terminal has gone; its SIGHUP ends the run
             self._stream.write(text)
             self._stream.flush()
+
+
+class Progress:
+    """How far a command has come: a bar on a terminal, plain lines elsewhere."""
+
+    def __init__(self) -> None:
+        self._screen = Screen(sys.stderr) if can_redraw(sys.stderr) else None
+        self._stage = ""
+        self._drawn_at_s = 0.0
+
+    def show(self, stage: str, text: str, share: float | None = None, hints: Sequence[str] = ()) -> None:
+        """Without a terminal, only the first text of each stage is printed."""
+        is_new, self._stage = stage != self._stage, stage
+        if self._screen is None:
+            if is_new:
+                print(printable(text), file=sys.stderr)
+        elif is_new or share == 1 or time.monotonic() - self._drawn_at_s >= MIN_FRAME_S:
+            screen, self._drawn_at_s = self._screen, time.monotonic()
+            columns, _ = screen.size()
+            lines = [screen.text(line, BOLD) for line in textwrap.wrap(text, columns)]
+            lines += [] if share is None else [screen.bar(share, min(BAR_COLUMNS, columns), GREEN)]
+            screen.draw(
+                lines + [screen.text(line, DIM) for hint in hints for line in textwrap.wrap(hint, columns)]
+            )
+
+    def close(self) -> None:
+        if self._screen:
+            self._screen.close()

@@ -1,1 +1,1 @@
-"""Running unattended: settings, systemd, and reaching a running process."""
+"""Running unattended, under systemd."""

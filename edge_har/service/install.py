@@ -14,9 +14,9 @@ from edge_har.adapt.profile_merge import merge
 from edge_har.adapt.profile_store import ProfileStore
 from edge_har.atomic import write_atomically
 from edge_har.errors import EdgeHarError
-from edge_har.service.places import CONFIG_ROOT, STATE_ROOT, Instance
+from edge_har.service.places import CONFIG_ROOT, Instance
 from edge_har.service.plan import Plan
-from edge_har.state_dir import default_state_dir
+from edge_har.state_dir import STATE_ROOT, default_state_dir
 
 
 def check_can_manage() -> None:

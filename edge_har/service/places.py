@@ -4,8 +4,9 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from edge_har.state_dir import STATE_ROOT
+
 CONFIG_ROOT = Path("/etc/edge-har")
-STATE_ROOT = Path("/var/lib/edge-har")
 UNIT_ROOT = Path("/etc/systemd/system")
 
 

@@ -15,8 +15,9 @@ from typing import Any
 import edge_har
 from edge_har.errors import EdgeHarError
 from edge_har.sensors.links import LinkOptions, make_link
-from edge_har.service.config import read_unchecked, to_toml
 from edge_har.service.places import Instance, installed, same_device
+from edge_har.session.settings import read_settings
+from edge_har.toml_file import to_toml
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,47}")
 # The sandbox replaces these with empty folders; what the service needs from them is bound back in.
@@ -114,7 +115,7 @@ def instance_for(device: str) -> Instance | None:
     """The installed service that reads this device."""
     for instance in installed():
         with suppress(OSError, EdgeHarError):
-            if same_device(str(read_unchecked(instance.config_path).get("device")), device):
+            if same_device(str(read_settings(instance.config_path).get("device")), device):
                 return instance
     return None
 

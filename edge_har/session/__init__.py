@@ -1,1 +1,1 @@
-"""The run loop, which joins a source, a recogniser and outputs."""
+"""A run: its settings, its loop, and what can be asked of it while it goes."""

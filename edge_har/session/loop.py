@@ -1,125 +1,135 @@
-"""Reads a source to its end, and hands predictions and statuses to the outputs."""
+"""The run loop: samples from a source, through the analysers, to the outputs."""
 
 import math
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import asdict
+from functools import partial
 from typing import TYPE_CHECKING
 
+from edge_har.analysers import Analyser, analyse
+from edge_har.analysers.activity import Activity
+from edge_har.analysers.bouts import Bouts
 from edge_har.errors import EdgeHarError
-from edge_har.events import Event, Status
-from edge_har.outputs.output import COUNTDOWN_S, LESSON_S, Output, Snapshot, Teaching
+from edge_har.events import End, Event, Status
+from edge_har.outputs import Output, Snapshot
 from edge_har.recogniser import Recogniser
-from edge_har.session.health import DETAILS, Health
 from edge_har.session.interrupts import Interrupts
-from edge_har.session.lesson import LessonRecorder, describe
-from edge_har.signal.samples import Samples
+from edge_har.session.lesson import LiveLesson, learn
+from edge_har.session.settings import COUNTDOWN_S, LESSON_S
+from edge_har.signal.samples import NO_SAMPLES, Samples
 
 if TYPE_CHECKING:
     from edge_har.sensors.source import Source
-    from edge_har.session.profile_keeper import ProfileKeeper
+    from edge_har.session.wearers import Wearers
 
 
 class Session:
-    """One run. It is also the `Controls` that outputs use from their own threads."""
+    """One run, which owns its source and outputs. `snapshot` and `teach` may be called from any thread."""
 
-    def __init__(self, source: "Source", recogniser: Recogniser) -> None:
+    def __init__(self, source: "Source", recogniser: Recogniser, analysers: Iterable[Analyser] = ()) -> None:
         self.source, self.recogniser = source, recogniser
-        self.keeper: ProfileKeeper | None = None
-        self._lock = threading.RLock()  # over the recogniser, the keeper and the lesson
-        self._health = Health()
-        self._recorder: LessonRecorder | None = None
-        self._last_lesson: Teaching | None = None
+        self.wearers: Wearers | None = None  # None when no profile is kept
+        self.lock = threading.RLock()  # over the analysers, the wearers and the lesson
+        self._activity = Activity(recogniser)
+        self._analysers: list[Analyser] = [self._activity, Bouts(), *analysers]
+        self._outputs: list[Output] = []
+        self._exits = ExitStack()
+        self._exits.callback(source.close)
+        self._interrupts = Interrupts()
+        self._lesson: LiveLesson | None = None
+        self._latest = NO_SAMPLES
 
-    def run(self, outputs: Sequence[Output], until_s: float = math.inf) -> None:
-        """Run until the source ends, `until_s` of sample time, or a signal; then save the profile."""
-        with Interrupts().installed() as interrupts:
+    def add(self, output: Output) -> None:
+        self._outputs.append(output)
+        self._exits.callback(output.close)
+
+    def __iter__(self) -> Iterator[Event]:
+        """The events that the JSON lines have. The run is closed when they end, or are abandoned."""
+        with self:
+            for item in self.source.events():
+                yield from (event for event in self._step(item) if event.is_printed)
+            yield from (event for event in self._finish() if event.is_printed)
+
+    def run(self, until_s: float = math.inf) -> None:
+        """Feed the outputs until the source ends, `until_s` of sample time, or a signal."""
+        with self._interrupts.installed():
             try:
-                with interrupts.caught():
-                    self._follow(outputs, interrupts, until_s)
-                with interrupts, self._lock:
-                    late = self.recogniser.flush()
-                _emit(late, outputs)
+                with self._interrupts.caught():
+                    for item in self.source.events():
+                        self._step(item)
+                        if len(self._latest) and self._latest.t_s[-1] >= until_s:
+                            break
+                self._finish()
             finally:
-                with interrupts, self._lock:
-                    if self.keeper:
-                        self.keeper.save_if_changed()
+                self._save()
+
+    def close(self) -> None:
+        """Save the wearer's profile, and close the outputs and the source."""
+        with self._exits:
+            self._save()
+
+    def __enter__(self) -> "Session":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     def snapshot(self) -> Snapshot:
-        with self._lock:
+        with self.lock:
             return Snapshot(
                 self.recogniser.labels,
-                self.keeper.wearer if self.keeper else None,
+                self.wearers.current if self.wearers else None,
                 asdict(self.source.info),
                 tuple(self.recogniser.learnt().sentences()),
-                self._recorder.progress if self._recorder else self._last_lesson,
+                self._lesson.progress if self._lesson else None,
             )
 
-    def teach(self, label: str, seconds: float = LESSON_S, countdown_s: float = COUNTDOWN_S) -> None:
-        with self._lock:
-            if self._recorder:
-                raise EdgeHarError(f"The lesson in {self._recorder.label} is under way. Wait for it to end.")
-            self._recorder = LessonRecorder(label, seconds, countdown_s)
+    def teach(
+        self,
+        label: str,
+        seconds: float = LESSON_S,
+        countdown_s: float = COUNTDOWN_S,
+        wearer: str | None = None,
+    ) -> LiveLesson:
+        """Start a lesson and return at once. It goes to `wearer`, or to whoever is the wearer now."""
+        with self.lock:
+            if self._lesson and not self._lesson.progress.is_over:
+                raise EdgeHarError(f"The lesson in {self._lesson.label} is under way. Wait for it to end.")
+            wearers = self.wearers
+            pupil = (
+                partial(wearers.teach, wearers.named(wearer)) if wearers else partial(learn, self.recogniser)
+            )
+            self._lesson = LiveLesson(label, seconds, countdown_s, pupil)
+            return self._lesson
 
-    @contextmanager
-    def paused(self) -> Iterator[None]:
-        """Keep the loop away from the recogniser and the keeper."""
-        with self._lock:
-            yield
+    def _step(self, item: Samples | Status) -> list[Event]:
+        if isinstance(item, Status):
+            return [] if self._activity.overrules(item) else self._analyse(NO_SAMPLES, [item])
+        for output in self._outputs:
+            output.observe(item)
+        return self._analyse(item, [])
 
-    def _follow(self, outputs: Sequence[Output], interrupts: Interrupts, until_s: float) -> None:
-        for item in self.source.events():
-            if isinstance(item, Status):
-                if item.state != "ok":
-                    self._health = Health()  # a fault that outlasts this one is reported anew
-                if self._health.state == "ok":  # a source calls a stuck sensor "ok"
-                    _emit([item], outputs)
-                continue
-            for output in outputs:
-                output.observe(item)
-            with interrupts, self._lock:
-                events = self._step(item)
-            _emit(events, outputs)
-            if len(item) and item.t_s[-1] >= until_s:
-                return
+    def _finish(self) -> list[Event]:
+        end_s = float(self._latest.t_s[-1]) if len(self._latest) else 0.0
+        return self._analyse(NO_SAMPLES, [End(end_s, self._latest.unix_s(end_s))])
 
-    def _step(self, samples: Samples) -> list[Event]:
-        events = self._classify(samples) if len(samples) else []
-        if self._recorder:
-            self._record_lesson(self._recorder, samples)
-        if self.keeper:
-            self.keeper.tick(has_adapted=bool(events))
+    def _analyse(self, samples: Samples, events: list[Event]) -> list[Event]:
+        with self._interrupts, self.lock:
+            events = analyse(self._analysers, samples, events)
+            if len(samples):
+                self._latest, self.source.wanted_s = samples, self.recogniser.next_t_s
+            if self._lesson:
+                self._lesson.push(samples)
+            if self.wearers and self.wearers.live:
+                self.wearers.live.tick(has_adapted=bool(events and len(samples)))
+        for event in events:
+            for output in self._outputs:
+                output.emit(event)
         return events
 
-    def _classify(self, samples: Samples) -> list[Event]:
-        predictions = self.recogniser.push(samples)
-        self.source.wanted_s = self.recogniser.next_t_s
-        statuses = [
-            Status(t_s, None if samples.epoch_s is None else samples.epoch_s + t_s, state, DETAILS[state])
-            for t_s, quality in self.recogniser.qualities
-            if (state := self._health.step(t_s, quality))
-        ]
-        events: list[Event] = [*statuses, *predictions]
-        return sorted(events, key=lambda event: event.t_s) if statuses else events
-
-    def _record_lesson(self, recorder: LessonRecorder, samples: Samples) -> None:
-        try:
-            if (recording := recorder.push(samples)) is None:
-                return
-            lesson = self.recogniser.teach(recorder.label, recording)
-            if self.keeper:
-                self.keeper.save()
-            self._last_lesson = Teaching(recorder.label, "done", 1.0, " ".join(describe(lesson)))
-        except EdgeHarError as error:
-            self._last_lesson = Teaching(recorder.label, "failed", 1.0, str(error))
-        except OSError as error:
-            detail = f"{recorder.label} was learnt, but cannot be saved yet: {error.strerror}."
-            self._last_lesson = Teaching(recorder.label, "failed", 1.0, detail)
-        self._recorder = None
-
-
-def _emit(events: Sequence[Event], outputs: Sequence[Output]) -> None:
-    for event in events:
-        for output in outputs:
-            output.emit(event)
+    def _save(self) -> None:
+        with self._interrupts, self.lock:
+            if self.wearers and self.wearers.live:
+                self.wearers.live.save_if_changed()

@@ -62,6 +62,10 @@ class Samples:
         labels = None if self.labels is None else self.labels[rows]
         return replace(self, t_s=self.t_s[rows], values=self.values[rows], labels=labels)
 
+    def unix_s(self, t_s: float) -> float | None:
+        """The calendar time of a moment in this block, if it is known."""
+        return None if self.epoch_s is None else self.epoch_s + t_s
+
     def has(self, channels: Sequence[str]) -> bool:
         return channels == self.channels or all(name in self.channels for name in channels)
 
@@ -70,3 +74,6 @@ class Samples:
         if channels == self.channels:
             return self.values
         return self.values[:, [self.channels.index(name) for name in channels]]
+
+
+NO_SAMPLES = Samples(np.empty(0), np.empty((0, len(ACC)), np.float32), ACC)

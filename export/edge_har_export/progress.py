@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from itertools import count
 
-from edge_har.outputs.progress import Progress
-from edge_har.outputs.screen import warn
+from edge_har.outputs.screen import Progress, warn
 
 
 class Observer:

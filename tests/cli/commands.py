@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import signal
 import subprocess
 import sys
 import threading
@@ -82,9 +83,16 @@ class Process:
         return code, self.popen.stderr.read()
 
 
+def _heed_signals():
+    """The tests may have been started by `nohup` or in the background, and a child would inherit that."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+
+
 @contextmanager
 def started(*arguments, **options):
     options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+    options.setdefault("preexec_fn", _heed_signals)
     with subprocess.Popen([*EDGE_HAR, *map(str, arguments)], text=True, **options) as popen:
         try:
             yield popen

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import select
 import signal
 import socket
 import time
@@ -72,10 +73,7 @@ def test_a_file_gives_json_lines_and_touches_no_profile(walk, tmp_path):
 def test_a_signal_ends_it_cleanly_with_the_profile_saved(number, tmp_path):
     with (
         worn() as sensor,
-        running(
-            *("run", "--device", sensor.path, "--state-dir", tmp_path),
-            preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),  # pytest may itself ignore it
-        ) as run,
+        running("run", "--device", sensor.path, "--state-dir", tmp_path) as run,
     ):
         record = run.wait_for(label="walking")
         assert run.stop(number) == (0, "")
@@ -97,11 +95,13 @@ def test_a_closed_pipe_ends_it_cleanly(is_silent):
 
 def test_a_stalled_reader_does_not_hold_up_sigterm(tmp_path):
     long = write_recording(tmp_path / "long.csv", simulate([("walking", 900)], rate_hz=10))
-    with started("run", "--file", long) as run:
-        wait_for(lambda: "pipe" in Path(f"/proc/{run.pid}/wchan").read_text(), "the pipe to fill")
+    reader, writer = os.pipe()
+    with os.fdopen(reader) as lines, started("run", "--file", long, stdout=writer) as run:
+        wait_for(lambda: not select.select([], [writer], [], 0)[1], "the pipe to fill")
+        os.close(writer)
         run.terminate()
         assert run.wait(DEADLINE_S) == 0
-        assert all(json.loads(line) for line in run.stdout)
+        assert all(json.loads(line) for line in lines)
 
 
 def test_on_a_terminal_it_draws_instead(walk):

@@ -10,7 +10,7 @@ import pytest
 from edge_har.cli.main import main
 from edge_har.sensors.simulator import simulate
 from edge_har.state_dir import default_state_dir
-from tests.cli.commands import refusal, running, succeed, worn, write_recording
+from tests.cli.commands import DEADLINE_S, refusal, running, started, succeed, wait_for, worn, write_recording
 
 
 @pytest.fixture(scope="module")
@@ -122,3 +122,15 @@ def test_a_lesson_outlives_a_killed_run_and_several_runs_are_told_apart(squats):
         assert "--device /dev/absent-2" in message
         succeed("teach", "squats", "--file", squats, "--name", "waist")
     assert succeed("wearer", "list") == "default (current; taught squats)\n"
+
+
+def test_a_lesson_is_the_runs_own_and_ends_with_the_command_that_asked_for_it(say):
+    with worn("squatting") as sensor, running("run", "--device", sensor.path) as run:
+        run.wait_for(type="prediction")
+        with started("teach", "lunges", "--seconds", 600) as teach:
+            teach.stderr.readline()
+            assert "lunges is under way" in say("teach", "squats", code=1)
+            teach.send_signal(signal.SIGINT)
+            assert teach.wait(DEADLINE_S) == 0
+        wait_for(lambda: main(["teach", "squats", "--countdown", "0", "--seconds", "4"]) == 0)
+        assert say("wearer", "list").endswith("default (current; taught squats)\n")

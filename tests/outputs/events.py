@@ -1,6 +1,9 @@
 """Made-up predictions for the outputs to take."""
 
+from edge_har.analysers import analyse
+from edge_har.analysers.bouts import Bouts
 from edge_har.events import Prediction, Status
+from edge_har.signal.samples import NO_SAMPLES
 
 NOON_S = 1_798_891_200.0  # 2027-01-02T12:00:00Z
 LABELS = ("still", "walking", "running")
@@ -28,5 +31,8 @@ def flickering(count, start_s=0):
 
 
 def emit_all(output, events):
+    """As a run would: with the bouts that these events make, which go on from one call to the next."""
+    bouts = vars(output).setdefault("bouts_of_test", Bouts())
     for event in events:
-        output.emit(event)
+        for each in analyse([bouts], NO_SAMPLES, [event]):
+            output.emit(each)

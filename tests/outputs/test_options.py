@@ -4,7 +4,6 @@ import sys
 import pytest
 
 from edge_har.cli.main import parse
-from edge_har.cli.output_options import check_output_arguments
 from edge_har.errors import EdgeHarError
 
 
@@ -20,16 +19,17 @@ from edge_har.errors import EdgeHarError
     ],
 )
 def test_wrong_options_are_refused(options, cause):
+    args = parse(["run", "--file", "absent", *options.split()])
     with pytest.raises(EdgeHarError, match=cause):
-        check_output_arguments(parse(["run", *options.split()]))
+        args.main(args)
 
 
 @pytest.mark.parametrize(("options", "extra"), [("", None), ("--mqtt h", "mqtt"), ("--http", "web")])
 def test_an_extra_is_needed_only_by_its_flag(options, extra):
     program = (
         "import sys; sys.modules.update(paho=None, aiohttp=None, prometheus_client=None)\n"
-        "from edge_har.cli import main, output_options\n"
-        "output_options.open_outputs(main.parse(sys.argv[1:]), None)"
+        "from edge_har.cli import main; from edge_har.session.opening import settle, Settings\n"
+        "settle(Settings.of(main.parse(sys.argv[1:])), {'file': 'absent'})"
     )
     result = subprocess.run(
         [sys.executable, "-c", program, "run", *options.split()], capture_output=True, text=True

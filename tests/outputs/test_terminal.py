@@ -3,13 +3,13 @@ import re
 
 from edge_har.events import Prediction, Status
 from edge_har.outputs.terminal import Terminal
+from tests.outputs.events import emit_all
 
 
 def last_frame(*events, encoding="utf-8"):
     stream = io.TextIOWrapper(io.BytesIO(), encoding)
     terminal = Terminal(stream, lambda: "title", lambda: "50 Hz")
-    for event in events:
-        terminal.emit(event)
+    emit_all(terminal, events)
     terminal.close()
     frame = stream.buffer.getvalue().decode(encoding).split("\x1b[?7l")[-1].split("\x1b[?7h")[0]
     return re.sub(r"\x1b\[[\d;]*[mK]", "", frame).splitlines()[1:]

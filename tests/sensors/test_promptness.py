@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from edge_har.events import Prediction
+from edge_har.outputs import Output
 from edge_har.recogniser import Recogniser
 from edge_har.sensors import open_sensor
 from edge_har.sensors.simulator import simulate
@@ -13,7 +14,7 @@ from tests.sensors.wire import millis, rows
 START_S = 0.2
 
 
-class Watcher:
+class Watcher(Output):
     def __init__(self, wire, until_s):
         self.delays_s, self._wire, self._until_s = [], wire, until_s
 
@@ -30,8 +31,9 @@ def delays_s(wire, rate_hz, is_timed, until_s):
     samples = simulate([("walking", 30)], rate_hz)
     wire.stream(rows(samples, ticks=millis(samples) if is_timed else None), rate_hz, START_S)
     watcher = Watcher(wire, until_s)
-    with open_sensor(wire.path, clock=wire) as source:
-        Session(source, Recogniser()).run([watcher])
+    with Session(open_sensor(wire.path, clock=wire), Recogniser()) as session:
+        session.add(watcher)
+        session.run()
     return np.array(watcher.delays_s)
 
 

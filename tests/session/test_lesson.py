@@ -6,25 +6,34 @@ from hypothesis import strategies as st
 from edge_har.errors import EdgeHarError
 from edge_har.sensors.simulator import simulate
 from edge_har.session import lesson
-from edge_har.session.lesson import LessonRecorder
+from edge_har.session.lesson import LiveLesson
 
 STREAM = simulate([("still", 3), ("squatting", 10), ("still", 3)])
 
 
+def recording(label="squats", seconds=10, countdown_s=3):
+    """A lesson, and the list that gets what it has cut."""
+    cuts = []
+    return LiveLesson(
+        label, seconds, countdown_s, lambda _, samples: cuts.append(samples) or ["Learnt"]
+    ), cuts
+
+
 @given(st.integers(1, 400))
 def test_it_cuts_the_ten_seconds_after_the_countdown_whatever_the_blocks(size):
-    recorder, phases = LessonRecorder("squats", 10, 3), []
+    (recorder, cuts), phases = recording(), []
     for start in range(0, len(STREAM), size):
-        if cut := recorder.push(STREAM[start : start + size]):
+        recorder.push(STREAM[start : start + size])
+        if cuts:
             break
         phases.append((recorder.progress.phase, recorder.progress.progress))
-    np.testing.assert_array_equal(cut.values, STREAM.values[150:650])
+    np.testing.assert_array_equal(cuts[0].values, STREAM.values[150:650])
     assert phases == sorted(phases)
 
 
 def test_the_two_counts_start_from_their_full_lengths_at_any_time():
     for start in range(150):
-        recorder = LessonRecorder("squats", 10, 3)
+        recorder, _ = recording()
         recorder.push(STREAM[start : start + 1])
         assert recorder.progress.detail == "Get ready for squats: 3"
         recorder.push(STREAM[start + 1 : start + 152])
@@ -32,18 +41,27 @@ def test_the_two_counts_start_from_their_full_lengths_at_any_time():
 
 
 def test_a_gap_spoils_it():
-    recorder = LessonRecorder("squats", 10, 3)
+    recorder, _ = recording()
     recorder.push(STREAM[:300])
-    with pytest.raises(EdgeHarError, match="dropped out"):
-        recorder.push(STREAM[400:])
+    recorder.push(STREAM[400:])
+    assert "dropped out" in recorder.progress.detail
 
 
 def test_silence_ends_it(monkeypatch):
-    recorder = LessonRecorder("squats", 10, 3)
-    assert recorder.push(STREAM[:0]) is None
+    recorder, _ = recording()
+    recorder.push(STREAM[:0])
+    assert not recorder.progress.is_over
     monkeypatch.setattr(lesson, "MAX_SILENCE_S", -1)
-    with pytest.raises(EdgeHarError, match="dropped out"):
-        recorder.push(STREAM[:0])
+    recorder.push(STREAM[:0])
+    assert "dropped out" in recorder.progress.detail
+
+
+def test_a_cancelled_lesson_teaches_nothing():
+    recorder, cuts = recording()
+    recorder.push(STREAM[:300])
+    recorder.cancel()
+    recorder.push(STREAM[300:])
+    assert (recorder.progress.phase, cuts) == ("failed", [])
 
 
 @pytest.mark.parametrize(
@@ -52,4 +70,4 @@ def test_silence_ends_it(monkeypatch):
 )
 def test_bad_lessons_are_refused_before_they_start(arguments):
     with pytest.raises(EdgeHarError):
-        LessonRecorder(*arguments)
+        recording(*arguments)

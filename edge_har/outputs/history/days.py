@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time, timedelta
 
-from edge_har.outputs.bouts import Bout
+from edge_har.events import Bout
 
 
 @dataclass(slots=True)
@@ -60,6 +60,23 @@ class Day:
             else:
                 runs.append((label, column, 1))
         return runs
+
+
+def joined(bouts: list[Bout]) -> list[Bout]:
+    """Dated bouts in order with no moment counted twice, then undated ones; pieces become whole bouts."""
+    whole: list[Bout] = []
+    for bout in sorted(bouts, key=lambda bout: bout.start_s if bout.dated else float("inf")):
+        last = whole[-1] if whole and whole[-1].dated == bout.dated else None
+        if last and bout.dated and bout.start_s < last.end_s:
+            bout = replace(bout, start_s=last.end_s)
+        if bout.duration_s <= 0:
+            continue
+        if last and last.label == bout.label and last.end_s == bout.start_s:
+            weighted = last.confidence * last.duration_s + bout.confidence * bout.duration_s
+            whole[-1] = replace(last, end_s=bout.end_s, confidence=weighted / (bout.end_s - last.start_s))
+        else:
+            whole.append(bout)
+    return whole
 
 
 def by_day(bouts: Iterable[Bout]) -> list[Day]:

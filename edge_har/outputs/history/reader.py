@@ -10,9 +10,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, TextIO
 
+from edge_har.analysers.bouts import Bouts
 from edge_har.errors import EdgeHarError
-from edge_har.events import Prediction, Status
-from edge_har.outputs.bouts import Bout, BoutTracker, joined
+from edge_har.events import Bout, End, Event, Prediction, Status
+from edge_har.outputs.history.days import joined
 from edge_har.outputs.history.log import older_part
 
 _LONGEST_LINE = 1_000_000  # characters
@@ -73,7 +74,7 @@ def _open_text(path: Path) -> TextIO:
 
 def _parse(lines: Iterable[str]) -> tuple[list[Bout], int, list[str]]:
     """The bouts, how many lines were understood, and what is wrong with each of the others."""
-    tracker = BoutTracker()
+    tracker = Bouts()
     bouts, records, damaged = [], 0, []
     for number, line in _filled(lines):
         try:
@@ -84,9 +85,9 @@ def _parse(lines: Iterable[str]) -> tuple[list[Bout], int, list[str]]:
                 return [], 0, damaged
             continue
         records += 1
-        if ended := item if isinstance(item, Bout) else tracker.push(item):
+        if ended := item if isinstance(item, Bout) else tracker.step(item):
             bouts.append(ended)
-    if ended := tracker.finish():
+    if ended := tracker.step(End(0.0, None)):
         bouts.append(ended)
     return bouts, records, damaged
 
@@ -104,14 +105,16 @@ def _cause(error: Exception) -> str:
     return f"no field {error}" if isinstance(error, KeyError) else str(error)[:100]
 
 
-def _item(record: Any) -> Bout | Prediction | Status:
+def _item(record: Any) -> Bout | Event:
     if not isinstance(record, dict):
         raise TypeError("not a JSON object")
     kind = record["type"]
     if kind == "status":
         return Status(0.0, None, str(record["state"]), "")  # type: ignore[arg-type]
     if kind not in ("bout", "prediction"):
-        raise ValueError(f"unknown type {kind!r}")
+        if "time" not in record:
+            raise ValueError(f"unknown type {kind!r}")
+        return Event(_number(record["t"]), None)  # some other analyser's
     label, confidence = record["label"], _number(record["confidence"])
     if not (isinstance(label, str) and label):
         raise TypeError(f"the label {label!r} is not a name")

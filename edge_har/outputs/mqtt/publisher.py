@@ -1,59 +1,59 @@
-"""What a run publishes: its state, its changes and whether it is available."""
+"""What a run publishes: its state, its events and whether it is available."""
 
 import json
 from collections.abc import Collection
 
-from edge_har.events import Event, Prediction
-from edge_har.outputs.bouts import WORKING_STATES, BoutTracker, change_record
-from edge_har.outputs.jsonl import as_record
-from edge_har.outputs.mqtt.broker import Broker
-from edge_har.outputs.mqtt.link import MAX_QUEUED, Link
-from edge_har.outputs.mqtt.node import Node
-from edge_har.signal.samples import Samples
+from edge_har.events import WORKING_STATES, Change, Event, Prediction, Status
+from edge_har.outputs import Output
+from edge_har.outputs.mqtt.broker import Broker, Node
+from edge_har.outputs.mqtt.delivery import MAX_QUEUED, Delivery
 
 _REFRESH_S = 30.0  # of the confidence, while the label stays the same
 
 
-class MqttPublisher:
+class MqttPublisher(Output):
     def __init__(
         self, broker: Broker, node: Node, labels: Collection[str], max_queued: int = MAX_QUEUED
     ) -> None:
-        self.link = Link(broker, node, max_queued)
+        self.delivery = Delivery(broker, node, max_queued)
         self.node = node
-        self._tracker = BoutTracker()
         self._labels = set(labels)
         self._sequence = 0
         self._refreshed_s = 0.0
-        self.link.retain(node.discovery(list(labels)))
-        self._set_available(False)
+        self.delivery.retain(node.discovery(list(labels)))
+        self._retain("availability", "offline")
 
     def emit(self, event: Event) -> None:
-        ended = self._tracker.push(event)
-        if not isinstance(event, Prediction):
-            self.link.retain({self.node.topic("status"): json.dumps(as_record(event))})
+        if isinstance(event, Status):
+            self._retain("status", json.dumps(event.as_record()))
             if event.state not in WORKING_STATES:
-                self._set_available(False)
-            return
-        if event.probabilities.keys() != self._labels:
-            # Home Assistant drops a state that is not among the options it has been told.
-            self._labels = set(event.probabilities)
-            self.link.retain(self.node.discovery(list(event.probabilities)))
-        if self._tracker.just_began:
-            self._sequence += 1
-            change = {**change_record(event, ended), "sequence": self._sequence, "dropped": self.link.dropped}
-            self.link.send_event(json.dumps(change))
-        elif event.t_s < self._refreshed_s + _REFRESH_S:
-            return
-        self._refreshed_s = event.t_s
-        self.link.retain({self.node.topic("state"): json.dumps(as_record(event))})
-        self._set_available(True)
-
-    def observe(self, samples: Samples) -> None:
-        pass
+                self._retain("availability", "offline")
+        elif isinstance(event, Prediction):
+            if event.probabilities.keys() != self._labels:
+                # Home Assistant drops a state that is not among the options it has been told.
+                self._labels = set(event.probabilities)
+                self.delivery.retain(self.node.discovery(list(event.probabilities)))
+            if event.t_s >= self._refreshed_s + _REFRESH_S:
+                self._refresh(event)
+        elif isinstance(event, Change):
+            self._send(event)
+            self._refresh(event.first)
+        elif event.is_notable:
+            self._send(event)
 
     def close(self) -> None:
-        self._set_available(False)
-        self.link.close()
+        self._retain("availability", "offline")
+        self.delivery.close()
 
-    def _set_available(self, available: bool) -> None:
-        self.link.retain({self.node.topic("availability"): "online" if available else "offline"})
+    def _send(self, event: Event) -> None:
+        self._sequence += 1
+        counts = {"sequence": self._sequence, "dropped": self.delivery.dropped}
+        self.delivery.send_event(json.dumps(event.as_record() | counts))
+
+    def _refresh(self, prediction: Prediction) -> None:
+        self._refreshed_s = prediction.t_s
+        self._retain("state", json.dumps(prediction.as_record()))
+        self._retain("availability", "online")
+
+    def _retain(self, leaf: str, text: str) -> None:
+        self.delivery.retain({self.node.topic(leaf): text})

@@ -1,18 +1,24 @@
-"""What the run loop leaves for the server's thread to read."""
+"""What the run loop leaves for the server's thread, and the JSON that is made of it."""
 
 import threading
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import asdict
 from itertools import islice
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-from edge_har.events import Event, Prediction, Status
-from edge_har.outputs.bouts import WORKING_STATES, Bout, BoutTracker
+import numpy as np
+
+from edge_har.events import WORKING_STATES, Bout, BoutUpdate, Change, Event, in_words, iso_time
+from edge_har.outputs import Now, Output, Snapshot
 from edge_har.outputs.history.days import Day
-from edge_har.signal.samples import Samples
+from edge_har.outputs.looks import colours_for
+from edge_har.signal.samples import ACC, Samples
 
+_TIMELINE_COLUMNS = 720
+_SHORTEST_TIMELINE_S = 60.0
+_SIGNAL_RATE_HZ = 50.0
 _LONGEST_DAY_S = 25 * 3600.0
 _MAX_BOUTS = 100_000
 _SIGNAL_S = 10.0
@@ -45,53 +51,24 @@ class Feed(Generic[Item]):
             return list(islice(reversed(self._items), self.count - place))[::-1], self.count
 
 
-@dataclass(frozen=True, slots=True)
-class Change:
-    first: Prediction
-    ended: Bout | None
-
-
-@dataclass(frozen=True, slots=True)
-class Now:
-    status: Status
-    prediction: Prediction | None  # None while the sensor is not working
-    bout: Bout | None
-    predictions: dict[str, int]  # by label, since the start
-    seconds: dict[str, float]
-    stalled: bool
-
-    @property
-    def healthy(self) -> bool:
-        return self.status.state in WORKING_STATES and not self.stalled
-
-
-class Live:
+class Live(Output):
     def __init__(self, earlier: Iterable[Bout] = ()) -> None:
-        self.events: Feed[Event | Change] = Feed(1024)
+        self.events: Feed[Event] = Feed(1024)
         self.signal: Feed[Samples] = Feed(1024)
         self._lock = threading.Lock()
-        self._tracker = BoutTracker()
+        self._now = Now()
         self._bouts = deque(earlier, _MAX_BOUTS)
-        self._status = Status(0.0, None, "waiting", "No samples yet.")
-        self._prediction: Prediction | None = None
-        self._predictions: Counter[str] = Counter()
-        self._seconds: dict[str, float] = {}
         self._tick_s = time.monotonic()
 
     def emit(self, event: Event) -> None:
         with self._lock:
-            if ended := self._tracker.push(event):
-                self._keep(ended)
-            if isinstance(event, Status):
-                self._status = event
-            else:
-                self._prediction = event
-                self._predictions[event.label] += 1
-                if self._status.state not in WORKING_STATES:
-                    self._status = Status(event.t_s, event.unix_s, "ok", "")
-        self.events.add(event)
-        if isinstance(event, Prediction) and self._tracker.just_began:
-            self.events.add(Change(event, ended))
+            self._now.add(event)
+            if isinstance(event, BoutUpdate) and event.has_ended:
+                self._bouts.append(event.bout)
+                while self._bouts[0].end_s < event.bout.end_s - _LONGEST_DAY_S:
+                    self._bouts.popleft()
+        if event.is_printed or isinstance(event, Change):
+            self.events.add(event)
 
     def observe(self, samples: Samples) -> None:
         self._tick_s = time.monotonic()
@@ -102,24 +79,66 @@ class Live:
 
     def now(self) -> Now:
         with self._lock:
-            bout, seconds = self._tracker.current, dict(self._seconds)
-            if bout:
-                seconds[bout.label] = seconds.get(bout.label, 0.0) + bout.duration_s
-            stalled = time.monotonic() - self._tick_s > _STALLED_S
-            prediction = self._prediction if bout else None
-            return Now(self._status, prediction, bout, dict(self._predictions), seconds, stalled)
+            return self._now.copy()
 
-    def today(self) -> Day:
+    def health(self) -> dict[str, Any]:
+        state = "stalled" if time.monotonic() - self._tick_s > _STALLED_S else self._now.status.state
+        return {"healthy": state in WORKING_STATES, "state": state}
+
+    def state(self, snapshot: Snapshot) -> dict[str, Any]:
+        now, health = self.now(), self.health()
+        notes = [in_words(now.prediction.measures)] if now.prediction else []
+        return {
+            "type": "state",
+            "healthy": health["healthy"],
+            "stalled": health["state"] == "stalled",
+            "status": now.status.as_record(),
+            "prediction": now.prediction and now.prediction.as_record(),
+            "bout_seconds": now.bout and round(now.bout.duration_s, 3),
+            "notes": [*filter(None, notes), *(event.describe() for _, event in now.notable.values())],
+            **asdict(snapshot),
+            "colours": colours_for(snapshot.labels),
+        }
+
+    def today(self, snapshot: Snapshot) -> dict[str, Any]:
+        """The timeline spans the part of the day that has bouts."""
         with self._lock:
-            bouts = [*self._bouts, self._tracker.current]
+            bouts = [*self._bouts, self._now.bout]
         day = Day.containing(time.time())
         for bout in bouts:
             if bout and bout.dated:
                 day.add(bout)
-        return day
+        start_s = min((bout.start_s for bout in day.bouts), default=day.start_s)
+        end_s = max([start_s + _SHORTEST_TIMELINE_S, *(bout.end_s for bout in day.bouts)])
+        column_s = (end_s - start_s) / _TIMELINE_COLUMNS
+        minutes = day.minutes()
+        return {
+            "day": day.name,
+            "minutes": {label: round(total, 3) for label, total in minutes.items()},
+            "start": iso_time(start_s),
+            "end": iso_time(end_s),
+            "timeline": [
+                {
+                    "label": label,
+                    "start": iso_time(start_s + column * column_s),
+                    "end": iso_time(start_s + (column + width) * column_s),
+                }
+                for label, column, width in day.timeline(start_s, end_s, _TIMELINE_COLUMNS)
+            ],
+            "colours": colours_for([*snapshot.labels, *sorted(minutes)]),
+        }
 
-    def _keep(self, bout: Bout) -> None:
-        self._seconds[bout.label] = self._seconds.get(bout.label, 0.0) + bout.duration_s
-        self._bouts.append(bout)
-        while self._bouts and self._bouts[0].end_s < bout.end_s - _LONGEST_DAY_S:
-            self._bouts.popleft()
+
+def signal_view(blocks: list[Samples]) -> dict[str, Any]:
+    """Acceleration, or else the first three channels, thinned to what a screen can show."""
+    samples = Samples.join(blocks)
+    channels = ACC if samples.has(ACC) else samples.channels[: len(ACC)]
+    values = samples.columns(channels).astype(np.float64)
+    _, rows = np.unique(np.round(samples.t_s * _SIGNAL_RATE_HZ), return_index=True)
+    rows = rows[np.isfinite(values[rows]).all(axis=1)]
+    return {
+        "type": "signal",
+        "channels": channels,
+        "t": samples.t_s[rows].round(3).tolist(),
+        "values": values[rows].round(2).tolist(),
+    }

@@ -1,6 +1,7 @@
 """Prometheus metrics, worked out only when they are asked for."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from numbers import Real
 from typing import Protocol, get_args
 
 from prometheus_client import CollectorRegistry, ProcessCollector
@@ -9,7 +10,7 @@ from prometheus_client.registry import Collector
 
 from edge_har import __version__
 from edge_har.events import State
-from edge_har.outputs.output import Snapshot
+from edge_har.outputs import Snapshot
 from edge_har.outputs.web.live import Live
 
 _SOURCE_COUNTS = {
@@ -40,13 +41,19 @@ class RunCollector(Collector):
         current = {now.prediction.label: 1.0} if now.prediction else {}
         states = {state: float(state == now.status.state) for state in get_args(State)}
         yield _by("version", _gauge("build_info", "The running release"), {__version__: 1.0})
-        yield _gauge("healthy", "1 while the sensor works and the run loop turns", now.healthy)
+        yield _gauge(
+            "healthy", "1 while the sensor works and the run loop turns", self._live.health()["healthy"]
+        )
         yield _by("state", _gauge("sensor_state", "1 for the sensor's state"), states)
         yield _by("label", _gauge("activity", "1 for the current activity"), labels | current)
         yield _by("label", _counter("activity_seconds", "Time spent in each activity"), labels | now.seconds)
         yield _by("label", _counter("predictions", "Windows classified"), labels | now.predictions)
+        counts = {kind: count for kind, (count, _) in now.notable.items()}
+        yield _by("type", _counter("events", "Events of other analysers"), counts)
         if now.prediction:
             yield _gauge("confidence", "Of the latest prediction", now.prediction.confidence)
+            numbers = {k: float(v) for k, v in now.prediction.measures.items() if isinstance(v, Real)}
+            yield _by("name", _gauge("measure", "What other analysers add to a prediction"), numbers)
         if rate_hz := snapshot.source.get("rate_hz"):
             yield _gauge("sample_rate_hertz", "The sensor's measured rate", rate_hz)
         for name, meaning in _SOURCE_COUNTS.items():
@@ -72,7 +79,7 @@ def _counter(name: str, meaning: str, value: float | None = None) -> Metric:
     return CounterMetricFamily(f"edge_har_{name}", meaning, value)
 
 
-def _by(key: str, family: Metric, values: dict[str, float]) -> Metric:
+def _by(key: str, family: Metric, values: Mapping[str, float]) -> Metric:
     name = f"{family.name}_total" if family.type == "counter" else family.name
     for text, value in values.items():
         family.add_sample(name, {key: text}, value)

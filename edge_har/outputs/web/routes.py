@@ -3,22 +3,20 @@
 import asyncio
 import json
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from importlib.resources import files
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from edge_har.errors import EdgeHarError
-from edge_har.outputs.output import Controls
+from edge_har.outputs import Controls
 from edge_har.outputs.web.access import Access
-from edge_har.outputs.web.live import Live
+from edge_har.outputs.web.live import Live, signal_view
 from edge_har.outputs.web.metrics import Delivery, make_registry
-from edge_har.outputs.web.recent import Recent
-from edge_har.outputs.web.views import event_view, signal_view, state_view, today_view
 
 MAX_STREAMS = 32
 _POLL_S = 0.1
@@ -39,6 +37,25 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 
+Value = TypeVar("Value")
+
+
+class Recent(Generic[Value]):
+    """A value that is worked out at most so often, however many clients ask."""
+
+    def __init__(self, compute: Callable[[], Value], fresh_s: float) -> None:
+        self._compute, self._fresh_s = compute, fresh_s
+        self._until_s = 0.0
+
+    def get(self) -> Value:
+        if time.monotonic() >= self._until_s:
+            self._value = self._compute()
+            self._until_s = time.monotonic() + self._fresh_s
+        return self._value
+
+    def expire(self) -> None:
+        self._until_s = 0.0
+
 
 class Routes:
     def __init__(self, access: Access, live: Live, controls: Controls, mqtt: Delivery | None) -> None:
@@ -46,9 +63,7 @@ class Routes:
         self._streams = 0
         # A snapshot takes the run loop's lock, so its cost must not grow with the number of clients.
         self._snapshot = Recent(controls.snapshot, _POLL_S)
-        self._today_json = Recent(
-            lambda: json.dumps(today_view(live.today(), self._snapshot.get())), _TODAY_FRESH_S
-        )
+        self._today_json = Recent(lambda: json.dumps(live.today(self._snapshot.get())), _TODAY_FRESH_S)
         self._registry = make_registry(live, self._snapshot.get, mqtt)
 
     def application(self) -> web.Application:
@@ -81,7 +96,7 @@ class Routes:
         return await handler(request)
 
     def _state_view(self) -> dict[str, Any]:
-        return state_view(self._live.now(), self._snapshot.get())
+        return self._live.state(self._snapshot.get())
 
     async def _state(self, request: web.Request) -> web.Response:
         return web.json_response(self._state_view())
@@ -90,9 +105,8 @@ class Routes:
         return web.json_response(text=self._today_json.get())
 
     async def _health(self, request: web.Request) -> web.Response:
-        now = self._live.now()
-        health = {"healthy": now.healthy, "state": "stalled" if now.stalled else now.status.state}
-        return web.json_response(health, status=200 if now.healthy else 503)
+        health = self._live.health()
+        return web.json_response(health, status=200 if health["healthy"] else 503)
 
     async def _metrics(self, request: web.Request) -> web.Response:
         return web.Response(
@@ -139,7 +153,7 @@ class Routes:
         await response.prepare(request)
         while True:
             events, event_place = self._live.events.since(event_place)
-            records = [event_view(event) for event in events]
+            records = [event.as_record() for event in events]
             if "signal" in request.query:
                 blocks, signal_place = self._live.signal.since(signal_place)
                 if blocks:

@@ -10,15 +10,13 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from edge_har.errors import EdgeHarError
-from edge_har.events import Event
-from edge_har.outputs.bouts import Bout
-from edge_har.outputs.output import Controls
+from edge_har.events import Bout
+from edge_har.outputs import Controls
 from edge_har.outputs.screen import warn
 from edge_har.outputs.web.access import Access
 from edge_har.outputs.web.live import Live
 from edge_har.outputs.web.metrics import Delivery
 from edge_har.outputs.web.routes import Routes
-from edge_har.signal.samples import Samples
 
 MAX_CONNECTIONS = 128  # so that clients cannot use up the files that the sensor and the profile need
 _BACKLOG = 64
@@ -28,15 +26,15 @@ logger = logging.getLogger(__name__)
 logger.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError)))
 
 
-class WebServer:
+class WebServer(Live):
     def __init__(
         self, access: Access, controls: Controls, earlier: Iterable[Bout] = (), mqtt: Delivery | None = None
     ) -> None:
-        self._live = Live(earlier)
+        super().__init__(earlier)
         listener = _listen(access)
         host = f"[{access.host}]" if ":" in access.host else access.host
         self.url = f"http://{host}:{listener.getsockname()[1]}/"
-        app = Routes(access, self._live, controls, mqtt).application()
+        app = Routes(access, self, controls, mqtt).application()
         self._runner = web.AppRunner(
             app, access_log=None, logger=logger, handler_cancellation=True, shutdown_timeout=0.1
         )
@@ -47,12 +45,6 @@ class WebServer:
         )
         self._thread.start()
         warn(f"The live page is at {self.url}")
-
-    def emit(self, event: Event) -> None:
-        self._live.emit(event)
-
-    def observe(self, samples: Samples) -> None:
-        self._live.observe(samples)
 
     def close(self) -> None:
         self._loop.call_soon_threadsafe(self._stop.set)

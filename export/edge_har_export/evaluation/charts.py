@@ -1,6 +1,6 @@
 """The report's pictures, as HTML and SVG. Every name in them is escaped."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 
 import numpy as np
@@ -10,27 +10,7 @@ from edge_har_export.datasets.dataset import label_runs
 from edge_har_export.evaluation.replay import MISSING, Outcome
 from edge_har_export.evaluation.scores import Confusion, name_of
 
-_PALETTE = (
-    "#4269d0",
-    "#efb118",
-    "#ff725c",
-    "#3ca951",
-    "#a463f2",
-    "#6cc5b0",
-    "#9c6b4e",
-    "#ff8ab7",
-    "#97bbf5",
-    "#9498a0",
-)
 _NONE = "no prediction"
-
-
-def colours_for(names: Iterable[str]) -> dict[str, str]:
-    """Past the palette, hues step by the golden angle, which keeps neighbours apart."""
-    return {
-        name: _PALETTE[n] if n < len(_PALETTE) else f"hsl({n * 137.5 % 360:.0f} 65% {30 + n % 3 * 20}%)"
-        for n, name in enumerate(dict.fromkeys(names))
-    }
 
 
 def legend(colours: Mapping[str, str]) -> str:

@@ -6,6 +6,7 @@ from importlib.resources import files
 
 import numpy as np
 
+from edge_har.outputs.looks import colours_for
 from edge_har_export.evaluation import charts
 from edge_har_export.evaluation.comparison import Comparison
 from edge_har_export.evaluation.features import FeatureMap
@@ -22,7 +23,7 @@ def report(title: str, comparison: Comparison, features: FeatureMap | None) -> s
     outcomes = [outcome for scores in methods.values() for outcome in scores.outcomes]
     truths = sorted({name_of(bout.classes) for outcome in outcomes for bout in outcome.bouts})
     predicted = sorted({label for outcome in outcomes for label in set(outcome.predicted)} - {MISSING})
-    colours = charts.colours_for(truths + predicted)
+    colours = colours_for(truths + predicted)
     by_person, by_class, *means = tables(comparison)
     unscored = f"Not scored, for want of a class: {', '.join(comparison.unscored)}." * bool(
         comparison.unscored
@@ -105,7 +106,7 @@ def _features(features: FeatureMap, class_colours: Mapping[str, str]) -> str:
     rows = []
     for kind, names, colours in (
         ("class", classes, {name: colour for name, colour in class_colours.items() if name in classes}),
-        ("person", features.people, charts.colours_for(features.people)),
+        ("person", features.people, colours_for(features.people)),
     ):
         figures = (
             charts.figure(f"{when}, by {kind}", charts.scatter(points, names, colours, ~correct))

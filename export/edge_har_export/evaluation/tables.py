@@ -1,10 +1,11 @@
 """A comparison as tables, for the terminal and the report."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from edge_har.names import printable
+from edge_har.outputs.looks import text_table
 from edge_har_export.evaluation.comparison import Comparison
 from edge_har_export.evaluation.scores import Scores, name_of
 
@@ -22,7 +23,7 @@ class Table(NamedTuple):
 
 
 def as_text(comparison: Comparison) -> str:
-    parts = [f"{title}\n{table(heading, rows)}" for title, heading, rows in tables(comparison)]
+    parts = [f"{title}\n{text_table(heading, rows)}" for title, heading, rows in tables(comparison)]
     if comparison.unscored:
         parts.append(printable(f"Not scored, for want of a class: {', '.join(comparison.unscored)}."))
     return "\n\n".join(parts)
@@ -47,13 +48,6 @@ def tables(comparison: Comparison) -> list[Table]:
         Table("By class: recall / F1, %", ["class", "scored", *methods], classes),
         *(_means(ORDER_TITLES[order], row) for order, row in comparison.by_order.items()),
     ]
-
-
-def table(heading: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    """Aligned text: names to the left, figures to the right."""
-    cells = [[printable(cell) for cell in row] for row in (heading, *rows)]
-    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
-    return "\n".join("   ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in cells)
 
 
 def _means(order: str, methods: Mapping[str, Scores]) -> Table:

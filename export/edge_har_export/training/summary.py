@@ -1,6 +1,6 @@
 """What `train` says when it is done."""
 
-from edge_har_export.evaluation.tables import table
+from edge_har.outputs.looks import text_table
 from edge_har_export.training.pipeline import Trained
 
 
@@ -8,7 +8,7 @@ def summary(trained: Trained) -> str:
     checked, seconds = trained.validation, trained.seconds
     if checked is None:
         rows = [[label, f"{seconds[label]:.0f}"] for label in seconds]
-        return f"{table(['class', 'seconds'], rows)}\n\nNot validated: too little data to hold any out."
+        return f"{text_table(['class', 'seconds'], rows)}\n\nNot validated: too little data to hold any out."
     pooled = checked.stream.pooled
     rows = [
         [label, f"{seconds[label]:.0f}", f"{pooled.recall((label,)):.1f}" if pooled.total((label,)) else "-"]
@@ -22,4 +22,4 @@ def summary(trained: Trained) -> str:
         if checked.flatters
         else f"Accuracy on held-out people ({people}): {figures}."
     )
-    return f"{table(['class', 'seconds', 'held-out recall %'], rows)}\n\n{verdict}"
+    return f"{text_table(['class', 'seconds', 'held-out recall %'], rows)}\n\n{verdict}"

@@ -7,8 +7,8 @@ import numpy as np
 from edge_har.arrays import Ints
 from edge_har.errors import EdgeHarError
 from edge_har.model.file import Model
+from edge_har.outputs.looks import text_table
 from edge_har_export.datasets.dataset import Dataset
-from edge_har_export.evaluation.tables import table
 from edge_har_export.graph import rebuild
 from edge_har_export.networks.transfer import paper
 from edge_har_export.progress import Observer
@@ -44,7 +44,7 @@ class Transferred:
         ]
         return (
             f"The target's {len(self.after)} windows, as the model labels them. Check that against what "
-            f"the wearer did.\n{table(['class', 'before', 'after'], rows)}"
+            f"the wearer did.\n{text_table(['class', 'before', 'after'], rows)}"
         )
 
 

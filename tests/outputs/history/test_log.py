@@ -5,13 +5,15 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from edge_har.errors import EdgeHarError
 from edge_har.outputs.history.log import BoutLog, older_part
 from edge_har.outputs.history.reader import read_history, recent_bouts
 from edge_har.signal.samples import Samples
 from tests.cli.commands import wait_for
-from tests.outputs.events import NOON_S, emit_all, flickering, one_a_second
+from tests.outputs.events import LABELS, NOON_S, emit_all, flickering, one_a_second, prediction
 
 TICK = Samples.of(0, [0, 0, 9.8])
 
@@ -62,7 +64,7 @@ def test_nothing_is_written_between_the_timed_writes(path):
     with closing(BoutLog(path, every_s=3600)) as log:
         for event in flickering(500):
             log.observe(TICK)
-            log.emit(event)
+            emit_all(log, [event])
         assert path.stat().st_size == 0
     assert len(seconds(path)) == 499
 
@@ -74,6 +76,22 @@ def test_a_bout_under_way_reaches_the_disk_and_reads_back_whole(path):
         emit_all(log, one_a_second(("still", 10), start_s=11))
     assert len(path.read_text().splitlines()) == 2
     assert seconds(path) == [("still", 20)]
+
+
+@given(st.lists(st.tuples(st.sampled_from(LABELS), st.floats(0, 1), st.booleans()), min_size=2, max_size=40))
+def test_pieces_join_into_the_uncut_bouts(path, steps):
+    read = []
+    for is_cut in (False, True):
+        path.unlink(missing_ok=True)
+        with closing(BoutLog(path, every_s=0)) as log:
+            for t_s, (label, confidence, cuts) in enumerate(steps):
+                emit_all(log, [prediction(t_s, label, confidence)])
+                if is_cut and cuts:
+                    log._keep_piece()
+        read.append(read_history([path]).bouts)
+    whole, pieced = ([(bout.label, bout.start_s, bout.end_s) for bout in bouts] for bouts in read)
+    assert pieced == whole
+    assert all(0 <= bout.confidence <= 1 for bout in read[1])
 
 
 def test_size_is_bounded_and_both_parts_are_read(path):

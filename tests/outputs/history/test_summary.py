@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 
 from edge_har.cli.main import parse
 from edge_har.errors import EdgeHarError
-from edge_har.outputs.bouts import Bout, joined
-from edge_har.outputs.history.days import Day, by_day
-from edge_har.outputs.jsonl import as_record
+from edge_har.events import Bout
+from edge_har.outputs.history.days import Day, by_day, joined
 from edge_har.sensors.simulator import simulate
 from tests.cli.commands import succeed, write_recording
 from tests.outputs.events import AWKWARD, LABELS, NOON_S, one_a_second, status
@@ -86,11 +85,11 @@ def test_saved_run_output_leaves_out_the_time_without_a_sensor(summary):
         status(62, "no_data"),
         *one_a_second(("walking", 31), start_s=63),
     ]
-    assert json.loads(summary([as_record(e) for e in events], "--json")) == {"2027-01-02": {"walking": 1.5}}
+    assert json.loads(summary([e.as_record() for e in events], "--json")) == {"2027-01-02": {"walking": 1.5}}
 
 
 def test_undated_replays_add_up(summary, tmp_path):
-    records = [as_record(event) for event in one_a_second(("running", 31), epoch_s=None)]
+    records = [event.as_record() for event in one_a_second(("running", 31), epoch_s=None)]
     assert json.loads(summary(records * 2, "--json", "--picture", "a.svg")) == {"undated": {"running": 1}}
     assert "undated" in ElementTree.parse(tmp_path / "a.svg").getroot().itertext()
 

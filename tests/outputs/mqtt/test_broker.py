@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 
 from benchmarks.mosquitto import Mosquitto, Subscriber, free_port
 from edge_har.errors import EdgeHarError
-from edge_har.outputs.mqtt.broker import PASSWORD_VARIABLE, parse_broker
-from edge_har.outputs.mqtt.node import Node, default_name
+from edge_har.outputs.mqtt.broker import PASSWORD_VARIABLE, Node, default_name, parse_broker
 from edge_har.outputs.mqtt.publisher import MqttPublisher
 from edge_har.sensors.simulator import simulate
 from tests.cli.commands import edge_har, wait_for, write_recording
@@ -69,10 +68,10 @@ def test_a_failed_connection_names_its_cause(secure, monkeypatch, capsys, host, 
     monkeypatch.chdir(folder)
     monkeypatch.setenv(PASSWORD_VARIABLE, password)
     broker = parse_broker(f"mqtts://ada@{host}:{port}", None, authority, Path("board.pem"), Path("board.key"))
-    monkeypatch.setattr("edge_har.outputs.mqtt.link._PATIENCE_S", 0.01)
+    monkeypatch.setattr("edge_har.outputs.mqtt.delivery._PATIENCE_S", 0.01)
     with closing(MqttPublisher(broker, Node("pi"), LABELS)) as publisher:
         message = wait_for(lambda: capsys.readouterr().err)
-        assert not publisher.link.connected
+        assert not publisher.delivery.connected
     assert cause in message
     assert "horse" not in message + repr(broker)
 
@@ -128,7 +127,7 @@ def test_a_certificate_without_tls_is_refused():
 
 def test_boards_cloned_from_one_image_get_their_own_lasting_names(tmp_path, monkeypatch):
     serial, machine = tmp_path / "serial-number", tmp_path / "machine-id"
-    monkeypatch.setattr("edge_har.outputs.mqtt.node._BOARD_IDS", (serial, machine))
+    monkeypatch.setattr("edge_har.outputs.mqtt.broker._BOARD_IDS", (serial, machine))
     machine.write_text("cloned")
     names = []
     for number in "121":

@@ -4,15 +4,14 @@ from contextlib import ExitStack, closing
 from itertools import groupby
 
 from benchmarks.mosquitto import Subscriber
-from edge_har.cli.main import parse
-from edge_har.cli.output_options import open_outputs
-from edge_har.outputs.mqtt.broker import parse_broker
-from edge_har.outputs.mqtt.node import Node
+from edge_har.outputs.mqtt.broker import Node, parse_broker
 from edge_har.outputs.mqtt.publisher import MqttPublisher
 from edge_har.recogniser import Recogniser
 from edge_har.sensors import open_file
 from edge_har.sensors.simulator import simulate
 from edge_har.session.loop import Session
+from edge_har.session.opening import open_outputs
+from edge_har.session.settings import Settings
 from tests.cli.commands import running, wait_for, worn, write_recording
 from tests.outputs.events import AWKWARD, LABELS, emit_all, flickering, one_a_second, prediction, status
 
@@ -30,9 +29,9 @@ def test_changes_state_and_availability(broker, heard):
         availability_becomes(heard, "offline")
         emit_all(publisher, one_a_second(("still", 5), ("walking", 5)))
         availability_becomes(heard, "online")
-        publisher.emit(status(10, "no_data"))
+        emit_all(publisher, [status(10, "no_data")])
         availability_becomes(heard, "offline")
-        publisher.emit(prediction(20, "walking"))
+        emit_all(publisher, [prediction(20, "walking")])
         availability_becomes(heard, "online")
     availability_becomes(heard, "offline")
     first, second, third = heard.records("edge-har/pi/events")
@@ -63,7 +62,7 @@ def test_home_assistant_learns_a_label_before_it_is_the_state_and_labels_stay_ou
     config_topic = "homeassistant/sensor/edge-har-pi-activity/config"
     with publishing(broker) as publisher:
         config = wait_for(lambda: heard.records(config_topic))[0]
-        publisher.emit(prediction(0, AWKWARD))
+        emit_all(publisher, [prediction(0, AWKWARD)])
         availability_becomes(heard, "online")
         topics = [topic for topic, _ in heard.messages]
         heard.client.publish("homeassistant/status", "online")
@@ -95,23 +94,23 @@ def test_a_frozen_broker_holds_nothing_up_and_drops_are_counted(broker, heard, c
         availability_becomes(heard, "offline")
         broker.process.send_signal(signal.SIGSTOP)
         emit_all(publisher, flickering(20_000))
-        assert publisher.link.queued <= 100 + 20  # and one batch on its way
+        assert publisher.delivery.queued <= 100 + 20  # and one batch on its way
         broker.process.send_signal(signal.SIGCONT)
         wait_for(lambda: any(change["sequence"] == 20_000 for change in heard.changes()), "the last change")
     assert [change["t"] for change in heard.changes()[-100:]] == list(range(19_900, 20_000))
-    assert len(heard.changes()) + publisher.link.dropped == 20_000
-    assert f"{publisher.link.dropped} events were not confirmed" in capsys.readouterr().err
+    assert len(heard.changes()) + publisher.delivery.dropped == 20_000
+    assert f"{publisher.delivery.dropped} events were not confirmed" in capsys.readouterr().err
 
 
 def test_stopping_while_the_broker_is_frozen_still_ends_offline(broker, heard, monkeypatch, capsys):
-    monkeypatch.setattr("edge_har.outputs.mqtt.link._PATIENCE_S", 0.01)
+    monkeypatch.setattr("edge_har.outputs.mqtt.delivery._PATIENCE_S", 0.01)
     with publishing(broker) as publisher:
-        publisher.emit(prediction(0, "still"))
+        emit_all(publisher, [prediction(0, "still")])
         availability_becomes(heard, "online")
-        wait_for(lambda: heard.changes() and not publisher.link.queued)
+        wait_for(lambda: heard.changes() and not publisher.delivery.queued)
         broker.process.send_signal(signal.SIGSTOP)
         emit_all(publisher, flickering(100, 1))
-        wait_for(lambda: len(publisher.link._events) < 100, "a batch to be on its way")
+        wait_for(lambda: len(publisher.delivery._events) < 100, "a batch to be on its way")
     broker.process.send_signal(signal.SIGCONT)
     availability_becomes(heard, "offline")
     assert "100 events were not confirmed" in capsys.readouterr().err
@@ -145,14 +144,15 @@ def test_fifty_boards_with_one_host_name_do_not_clash(broker, heard, tmp_path, c
         for n in range(50):
             bouts = [(activities[n % 3], 8), (activities[(n + 1) % 3], 8)]
             path = write_recording(tmp_path / f"{n}.csv", simulate(bouts, 25, seed=n))
-            session = Session(stack.enter_context(open_file(path)), Recogniser())
-            (publisher,) = open_outputs(parse(["run", "--file", str(path), "--mqtt", broker.url]), session)
-            boards.append((session, stack.enter_context(closing(publisher))))
+            session = stack.enter_context(Session(open_file(path), Recogniser()))
+            (publisher,) = open_outputs(Settings(file=path, mqtt=broker.url), session)
+            session.add(publisher)
+            boards.append((session, publisher))
             labels = (p.label for block in open_file(path) for p in Recogniser().push(block))
             expected[publisher.node.topic("events")] = [label for label, _ in groupby(labels)]
-        wait_for(lambda: all(publisher.link.connected for _, publisher in boards))
+        wait_for(lambda: all(publisher.delivery.connected for _, publisher in boards))
         with ThreadPoolExecutor(4) as pool:
-            list(pool.map(lambda board: board[0].run([board[1]]), boards))
+            list(pool.map(lambda board: board[0].run(), boards))
         wait_for(lambda: heard.texts("/availability").count("online") == 50)
         wait_for(lambda: len(heard.texts("/events")) == sum(map(len, expected.values())))
     assert len(expected) == len({config["unique_id"] for config in heard.records("-activity/config")}) == 50

@@ -9,9 +9,8 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from edge_har.cli.main import parse
-from edge_har.cli.output_options import open_outputs
 from edge_har.errors import EdgeHarError
-from edge_har.outputs.bouts import Bout
+from edge_har.events import Bout
 from edge_har.outputs.history.days import Day
 from edge_har.outputs.web.access import TOKEN_VARIABLE, parse_access
 from edge_har.outputs.web.routes import MAX_STREAMS
@@ -20,6 +19,8 @@ from edge_har.recogniser import Recogniser
 from edge_har.sensors import open_file
 from edge_har.sensors.simulator import simulate
 from edge_har.session.loop import Session
+from edge_har.session.opening import open_outputs
+from edge_har.session.settings import Settings
 from tests.cli.commands import DEADLINE_S, wait_for, write_recording
 from tests.outputs.events import AWKWARD, emit_all, flickering, one_a_second, prediction, status
 
@@ -36,11 +37,13 @@ def session(tmp_path):
 
 @pytest.fixture
 def serve(session):
-    with ExitStack() as stack:
+    with session:
 
         def start(*options):
-            outputs = open_outputs(parse(["run", "--http", "0", *map(str, options)]), session)
-            return [stack.enter_context(closing(output)) for output in outputs][-1]
+            outputs = open_outputs(Settings.of(parse(["run", "--http", "0", *map(str, options)])), session)
+            for output in outputs:
+                session.add(output)
+            return output
 
         yield start
 
@@ -76,7 +79,7 @@ def metrics(server):
 
 def test_a_run_shows_in_the_state_and_the_metrics(serve, session):
     server = serve()
-    session.run([server])
+    session.run()
     state = json.loads(fetch(server, "/api/state"))
     assert (state["healthy"], state["prediction"]["label"]) == (True, "walking")
     assert set(state["labels"]) == set(state["prediction"]["probabilities"]) == set(state["colours"])
@@ -92,13 +95,13 @@ def test_a_run_shows_in_the_state_and_the_metrics(serve, session):
 def test_health_follows_the_sensor_and_the_loop(serve, monkeypatch):
     server = serve()
     assert code(server, "/healthz") == 503
-    server.emit(prediction(0, "still"))
+    emit_all(server, [prediction(0, "still")])
     assert code(server, "/healthz") == 200
-    server.emit(status(1, "no_data"))
+    emit_all(server, [status(1, "no_data")])
     assert code(server, "/healthz") == 503
     assert json.loads(fetch(server, "/api/state"))["prediction"] is None
     assert metrics(server)["sensor_state", "no_data"] == 1
-    server.emit(status(2, "ok"))
+    emit_all(server, [status(2, "ok")])
     monkeypatch.setattr("edge_har.outputs.web.live._STALLED_S", 0)
     assert json.loads(fetch(server, "/healthz")) == {"healthy": False, "state": "stalled"}
 
@@ -111,7 +114,7 @@ def test_labels_stay_text_in_the_metrics(serve):
 
 
 def test_the_metrics_tell_how_mqtt_fares(serve, monkeypatch):
-    monkeypatch.setattr("edge_har.outputs.mqtt.link._PATIENCE_S", 0.01)
+    monkeypatch.setattr("edge_har.outputs.mqtt.delivery._PATIENCE_S", 0.01)
     with socket.create_server(("127.0.0.1", 0)) as mute_broker:
         values = metrics(serve("--mqtt", f"127.0.0.1:{mute_broker.getsockname()[1]}"))
     assert (values["mqtt_connected",], values["mqtt_dropped_events_total",]) == (0, 0)

@@ -54,6 +54,7 @@ export function showState(state) {
   showActivity(state, name);
   showProbabilities(state);
   showSensor(state, name, tone);
+  fill("notes", state.notes, (line) => element("li", "", [line]));
   fill("learnt", state.learnt.length ? state.learnt : ["Nothing yet."], (line) => element("li", "", [line]));
   fill("labels", state.labels, (label) => new Option(label));
 }

@@ -3,7 +3,7 @@ from itertools import pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge_har.session.health import Health
+from edge_har.analysers.activity import Health
 
 HOP_S = 1.28
 

@@ -1,6 +1,10 @@
-"""Turns the quality of single windows into statuses that do not flap."""
+"""The first analyser: the recogniser's predictions, and what its windows show of the sensor's state."""
 
-from edge_har.events import State
+from collections.abc import Sequence
+
+from edge_har.events import End, Event, State, Status
+from edge_har.recogniser import Recogniser
+from edge_har.signal.samples import Samples
 from edge_har.signal.window import Quality
 
 # One clipped window is a knock, and a run that clips on and off is one episode.
@@ -13,7 +17,32 @@ DETAILS: dict[State, str] = {
 }
 
 
+class Activity:
+    def __init__(self, recogniser: Recogniser) -> None:
+        self._recogniser = recogniser
+        self._health = Health()
+
+    def overrules(self, status: Status) -> bool:
+        """Whether the windows know better than the source, which calls a stuck sensor "ok"."""
+        if status.state != "ok":
+            self._health = Health()  # a fault that outlasts this one is reported anew
+        return self._health.state != "ok"
+
+    def push(self, samples: Samples, so_far: Sequence[Event]) -> list[Event]:
+        if not len(samples):
+            return [*self._recogniser.flush()] if any(isinstance(event, End) for event in so_far) else []
+        predictions = self._recogniser.push(samples)
+        statuses = [
+            Status(t_s, samples.unix_s(t_s), state, DETAILS[state])
+            for t_s, quality in self._recogniser.qualities
+            if (state := self._health.step(t_s, quality))
+        ]
+        return [*statuses, *predictions]
+
+
 class Health:
+    """Turns the quality of single windows into states that do not flap."""
+
     def __init__(self) -> None:
         self.state: State = "ok"
         self._clipped_windows = 0

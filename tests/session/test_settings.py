@@ -2,18 +2,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge_har.cli.settings import add_settings
+from edge_har.cli.main import parse
 from edge_har.errors import EdgeHarError
-from edge_har.service.config import read_config, to_toml
+from edge_har.session.settings import Settings, read_settings
+from edge_har.toml_file import to_toml
 
 
 @pytest.fixture
 def read(tmp_path):
-    def parse(content):
+    def settings(content):
         (tmp_path / "a.toml").write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_config(tmp_path / "a.toml", add_settings)
+        return read_settings(tmp_path / "a.toml")
 
-    return parse
+    return settings
 
 
 def test_keys_are_flags_in_either_spelling_as_notepad_saves_them(read, tmp_path):
@@ -26,8 +27,8 @@ def test_keys_are_flags_in_either_spelling_as_notepad_saves_them(read, tmp_path)
     [
         ('devise = "auto"', "devise is not a setting. Did you mean device"),
         ('config = "a.toml"', "config is not a setting"),
-        ('adapt = "fast"', "adapt: invalid choice"),
-        ('batch = "many"', "batch: invalid int"),
+        ('adapt = "fast"', "adapt cannot be .fast.. Choose from stream"),
+        ('batch = "many"', "batch has the wrong form. Give it as a whole number"),
         ("batch = false", "batch has the wrong form"),
         ('[mqtt]\nurl = "x"', "mqtt has the wrong form"),
         ('state_dir = "a"\nstate-dir = "b"', "Give it once"),
@@ -46,3 +47,13 @@ def test_a_wrong_setting_is_named(read, content, cause):
 def test_written_settings_read_back(read, wearer):
     settings = {"wearer": wearer, "batch": 3, "rate": 12.5}
     assert read(to_toml(settings)) == settings
+
+
+def test_every_flag_of_run_is_a_setting():
+    flags = vars(parse(["run"])).keys() - {"command", "main", "usage_error", "config", "json"}
+    assert flags == Settings.__annotations__.keys()
+
+
+def test_numbers_and_lists_stand_for_text_and_text_for_numbers(read):
+    given = read('http = 8080\nbaud = "9600"\nrate = 50\ncolumns = ["t", "ax"]\n')
+    assert Settings(**given) == Settings(http="8080", baud=9600, rate=50.0, columns="t,ax")

@@ -2,15 +2,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge_har.outputs.bouts import Bout, BoutTracker, joined
+from edge_har.analysers.bouts import Bouts
+from edge_har.events import Bout, BoutUpdate, End
+from edge_har.outputs.history.days import joined
+from edge_har.signal.samples import NO_SAMPLES
 from tests.outputs.events import LABELS, NOON_S, one_a_second, prediction, status
 
 
-def bouts_of(events, cut_at=()):
-    tracker, bouts = BoutTracker(), []
-    for index, event in enumerate(events):
-        bouts += [tracker.push(event), tracker.cut() if index in cut_at else None]
-    return [bout for bout in [*bouts, tracker.finish()] if bout]
+def bouts_of(events):
+    updates = Bouts().push(NO_SAMPLES, [*events, End(0, None)])
+    return [update.bout for update in updates if isinstance(update, BoutUpdate) and update.has_ended]
 
 
 def spans(bouts):
@@ -53,9 +54,7 @@ def test_overlaps_count_once():
     assert joined(bouts) == [Bout("still", 0, 10, 1), Bout("walking", 10, 20, 1)]
 
 
-@given(st.lists(st.sampled_from(LABELS), min_size=2, max_size=40), st.sets(st.integers(0, 40)))
-def test_pieces_join_into_the_uncut_bouts_which_cover_the_stream(labels, cut_at):
-    events = one_a_second(*((label, 1) for label in labels))
-    whole = joined(bouts_of(events))
-    assert spans(joined(bouts_of(events, cut_at))) == spans(whole)
-    assert sum(bout.duration_s for bout in whole) == len(labels) - 1
+@given(st.lists(st.sampled_from(LABELS), min_size=2, max_size=40))
+def test_bouts_cover_the_stream(labels):
+    bouts = joined(bouts_of(one_a_second(*((label, 1) for label in labels))))
+    assert sum(bout.duration_s for bout in bouts) == len(labels) - 1

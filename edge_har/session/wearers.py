@@ -1,46 +1,99 @@
-"""What `teach` and `wearer` do to profiles. It runs in the command, or in a process that the command asks."""
+"""All that is done to wearers' profiles, for the command line, the control socket and the page alike."""
 
 from base64 import b64decode, b64encode
 from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
 
 from edge_har.adapt.profile_file import Profile, decode, encode
 from edge_har.adapt.profile_merge import merge
 from edge_har.adapt.profile_store import ProfileStore
 from edge_har.adapt.state import WearerState
-from edge_har.errors import EdgeHarError
+from edge_har.errors import EdgeHarError, explain
 from edge_har.names import check_name
 from edge_har.recogniser import Recogniser
-from edge_har.service.wire import Message
-from edge_har.session.lesson import describe
+from edge_har.session.lesson import learn
 from edge_har.session.profile_keeper import UNFIT_STATE_ERRORS, ProfileKeeper
+from edge_har.session.settings import Settings
+from edge_har.signal.samples import Samples
+
+Message: TypeAlias = dict[str, Any]  # a request or a reply, which may travel as JSON
 
 
 def pack(state: WearerState) -> str:
     return b64encode(encode(Profile(state))).decode()
 
 
-def unpack(text: str) -> WearerState:
-    return decode(b64decode(text), "The profile").state
+def pack_samples(samples: Samples) -> Message:
+    t_s, values = (b64encode(array.tobytes()).decode() for array in (samples.t_s, samples.values))
+    return {"t_s": t_s, "values": values, "channels": samples.channels, "epoch_s": samples.epoch_s}
+
+
+def unpack_samples(message: Message) -> Samples:
+    t_s, channels = np.frombuffer(b64decode(message["t_s"]), np.float64), tuple(message["channels"])
+    values = np.frombuffer(b64decode(message["values"]), np.float32).reshape(len(t_s), len(channels))
+    return Samples(t_s.copy(), values.copy(), channels, message["epoch_s"])
 
 
 class Wearers:
-    def __init__(
-        self, store: ProfileStore, new_recogniser: Callable[[], Recogniser], live: ProfileKeeper | None = None
-    ) -> None:
-        """`live` is the keeper of a paused run, whose wearer is then the current one."""
-        self._store, self._new_recogniser, self._live = store, new_recogniser, live
-        self._current = live.wearer if live else store.current()
+    """`live` keeps the profile of a run's wearer, who is then the current one. Hold the run's lock."""
+
+    def __init__(self, store: ProfileStore, new_recogniser: Callable[[], Recogniser]) -> None:
+        self._store, self._new_recogniser = store, new_recogniser
+        self.live: ProfileKeeper | None = None
+
+    @classmethod
+    def of_run(cls, settings: Settings, recogniser: Recogniser, warn: Callable[[str], None]) -> "Wearers":
+        """Resume the settings' wearer in a run's recogniser."""
+        store = ProfileStore(settings.state_folder, warn)
+        wearers = cls(store, lambda: Recogniser(recogniser.model, backend=recogniser.backend.name))
+        wearers.live = ProfileKeeper(store, wearers.named(settings.wearer), recogniser)
+        return wearers
+
+    @property
+    def current(self) -> str:
+        return self.live.wearer if self.live else self._store.current()
+
+    def named(self, wearer: str | None) -> str:
+        return self.current if wearer is None else check_name(wearer, "wearer name")
+
+    def teach(self, wearer: str, label: str, samples: Samples) -> list[str]:
+        keeper = self._resume(wearer)
+        lines = learn(keeper.recogniser, label, samples)
+        try:
+            keeper.save()
+        except OSError as error:
+            if keeper is self.live:
+                raise EdgeHarError(
+                    f"{label} was learnt, but cannot be saved yet. {explain(error)}"
+                ) from error
+            raise
+        return [*lines, f"Saved for the wearer {wearer}."]
 
     def answer(self, request: Message) -> Message:
-        """A request has "do", "wearer" (None: the current one) and that action's details; a reply "lines"."""
-        wearer = self._current if request["wearer"] is None else check_name(request["wearer"], "wearer name")
+        """A request has "do", "wearer" and the action's details; a reply, "lines" or "error"."""
+        warnings: list[str] = []
+        warn, self._store.warn = self._store.warn, warnings.append  # they are for whoever asks
+        try:
+            self._save_live(must=request["do"] == "use")
+            reply = self._act(request, self.named(request["wearer"]))
+            if self.live:
+                self.live.refresh()
+        except (EdgeHarError, OSError) as error:
+            reply = {"error": explain(error)}
+        finally:
+            self._store.warn = warn
+        return reply | {"warnings": warnings}
+
+    def _act(self, request: Message, wearer: str) -> Message:
         match request["do"]:
             case "list":
                 return {"lines": self._list()}
             case "show":
                 return {"lines": self._show(wearer)}
-            case "teach":
-                return {"lines": self._teach(wearer, unpack(request["profile"]))}
+            case "learn":
+                return {"lines": self.teach(wearer, request["label"], unpack_samples(request["samples"]))}
             case "forget":
                 return {"lines": [self._forget(wearer, check_name(request["label"], "label"))]}
             case "reset":
@@ -48,18 +101,33 @@ class Wearers:
             case "export":
                 return {"lines": [f"Exported {wearer}."], "profile": pack(self._read(wearer))}
             case "import":
-                return {"lines": [self._import(wearer, unpack(request["profile"]))]}
+                state = decode(b64decode(request["profile"]), "The profile").state
+                return {"lines": [self._import(wearer, state)]}
             case "use":
-                with self._store.locked():
-                    self._store.make_current(wearer)
-                return {"lines": [f"The wearer is now {wearer}."]}
+                return {"lines": [self._use(wearer)]}
         raise EdgeHarError("The running edge-har is older than this command. Restart it.")
+
+    def _save_live(self, must: bool) -> None:
+        """A switch would lose what is unsaved; the rest can go on with a full disk."""
+        try:
+            if self.live:
+                self.live.save_if_changed()
+        except OSError:
+            if must:
+                raise
+
+    def _use(self, wearer: str) -> str:
+        with self._store.locked():
+            self._store.make_current(wearer)
+        if self.live:
+            self.live = ProfileKeeper(self._store, wearer, self.live.recogniser)
+        return f"The wearer is now {wearer}."
 
     def _list(self) -> list[str]:
         lines = []
         for name in self._store.names():
             if profile := self._store.load(name):
-                notes = ["current"] if name == self._current else []
+                notes = ["current"] if name == self.current else []
                 if taught := _taught_labels(profile.state):
                     notes.append(f"taught {', '.join(taught)}")
                 lines.append(f"{name} ({'; '.join(notes)})" if notes else name)
@@ -69,14 +137,6 @@ class Wearers:
         self._read(wearer)
         learnt = self._resume(wearer).recogniser.learnt()
         return [f"Wearer {wearer}, in {self._store.path(wearer)}", *learnt.sentences()]
-
-    def _teach(self, wearer: str, lessons: WearerState) -> list[str]:
-        keeper = self._resume(wearer)
-        lines = [
-            line for t in lessons.lessons for line in describe(keeper.recogniser.teach(t.label, t.samples))
-        ]
-        keeper.save()
-        return [*lines, f"Saved for the wearer {wearer}."]
 
     def _forget(self, wearer: str, label: str) -> str:
         taught = _taught_labels(self._read(wearer))
@@ -114,9 +174,9 @@ class Wearers:
         return f"Imported the profile as {wearer}{kept}."
 
     def _resume(self, wearer: str) -> ProfileKeeper:
-        if self._live and self._live.wearer == wearer:
-            self._live.refresh()
-            return self._live
+        if self.live and self.live.wearer == wearer:
+            self.live.refresh()
+            return self.live
         return ProfileKeeper(self._store, wearer, self._new_recogniser())
 
     def _read(self, wearer: str) -> WearerState:

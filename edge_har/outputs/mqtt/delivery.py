@@ -11,8 +11,7 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
-from edge_har.outputs.mqtt.broker import Broker
-from edge_har.outputs.mqtt.node import Node
+from edge_har.outputs.mqtt.broker import Broker, Node
 from edge_har.outputs.screen import warn
 
 MAX_QUEUED = 10_000
@@ -22,7 +21,7 @@ _LONGEST_RETRY_S = 15
 _KEEPALIVE_S = 30
 
 
-class Link:
+class Delivery:
     """Events wait in order, up to a bound; of each retained topic only the latest value waits.
 
     paho holds one batch at a time, and sends it again after a reconnection until it is acknowledged.

@@ -1,12 +1,15 @@
-"""The timeline as an SVG picture: a row a day."""
+"""What `summary` makes of days: a table of minutes, a CSV of bouts and an SVG timeline."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import csv
+import io
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from html import escape
 
-from edge_har.names import printable
-from edge_har.outputs.colours import colours_for
+from edge_har.events import Bout
+from edge_har.names import is_formula, printable
 from edge_har.outputs.history.days import Day, total_minutes
+from edge_har.outputs.looks import colours_for, text_table
 
 _LEFT_PX, _TRACK_PX, _RIGHT_PX = 130, 960, 30
 _WIDTH_PX = _LEFT_PX + _TRACK_PX + _RIGHT_PX
@@ -16,9 +19,47 @@ _LONGEST_LEGEND = 20  # characters
 _TICKS = 12
 
 
+def minutes_table(days: Sequence[Day]) -> str:
+    """A row a day and a column an activity."""
+    totals = total_minutes(days)
+    named = [(day.name, day.minutes()) for day in days] + ([("total", totals)] if len(days) > 1 else [])
+    rows = []
+    for name, minutes in named:
+        cells = [f"{minutes[label]:.1f}" if label in minutes else "-" for label in totals]
+        rows.append([name, *cells, f"{sum(minutes.values()):.1f}"])
+    return text_table(["minutes", *totals, "total"], rows, gap=2) + "\n"
+
+
+def bouts_csv(days: Iterable[Day]) -> str:
+    """A row a bout and day, in local time, which is the form that spreadsheets read as a date."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(["day", "label", "start", "end", "utc_offset_h", "seconds", "confidence"])
+    for day in days:
+        for bout in day.bouts:
+            amounts = f"{bout.duration_s:.3f}", f"{bout.confidence:.3f}"
+            writer.writerow([day.name, _inert(bout.label), *_times(bout), *amounts])
+    return text.getvalue()
+
+
+def _times(bout: Bout) -> tuple[str, str, str]:
+    if not bout.dated:
+        return f"{bout.start_s:.3f}", f"{bout.end_s:.3f}", ""
+    start, end = (datetime.fromtimestamp(unix_s) for unix_s in (bout.start_s, bout.end_s))
+    offset = start.astimezone().utcoffset()
+    offset_h = offset.total_seconds() / 3600 if offset else 0
+    return start.isoformat(" ", "seconds"), end.isoformat(" ", "seconds"), f"{offset_h:g}"
+
+
+def _inert(label: str) -> str:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    text = printable(label)
+    return f"'{text}" if is_formula(text) else text
+
+
 def timeline_svg(days: Sequence[Day]) -> str:
     totals = total_minutes(days)
-    colours = colours_for(sorted(totals))
+    colours = colours_for(totals)
     dated = [day for day in days if day.date]
     parts: list[str] = []
     y = 16

@@ -1,0 +1,133 @@
+"""Puts a run together from its settings. A part that is not asked for is not imported."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from edge_har.analysers import Analyser, installed_analyser
+from edge_har.errors import EdgeHarError, UsageError, needs_extra
+from edge_har.outputs import Controls, Output
+from edge_har.outputs.screen import warn
+from edge_har.session.loop import Session
+from edge_har.session.settings import Settings, read_settings
+
+if TYPE_CHECKING:
+    from edge_har.outputs.mqtt.broker import Broker, Node
+    from edge_har.outputs.web.access import Access
+
+
+def open_run(
+    config: Settings | str | Path | None = None,
+    *,
+    extra_analysers: Iterable[Analyser] = (),
+    extra_outputs: Iterable[Output] = (),
+    patient: bool = False,
+    **given: Any,
+) -> Session:
+    """All that `edge-har run` does but printing. Iterate over the result for the events that it would print.
+
+    The settings come from `config`, which may be a TOML file, and from keywords, which override it.
+    """
+    settings = settle(config, given)
+    settings = replace(settings, state_dir=settings.state_folder)
+    recogniser, analysers = settings.open_recogniser(), [*open_analysers(settings), *extra_analysers]
+    session = Session(settings.open_source(patient), recogniser, analysers)
+    try:
+        if settings.device or settings.wearer is not None:
+            from edge_har.session.wearers import Wearers
+
+            session.wearers = Wearers.of_run(settings, recogniser, warn)
+        for output in open_outputs(settings, session):
+            session.add(output)
+        if settings.device:
+            _listen(session, settings)
+        for output in extra_outputs:
+            session.add(output)
+    except BaseException:
+        session.close()
+        raise
+    return session
+
+
+def settle(config: Settings | str | Path | None, given: dict[str, Any]) -> Settings:
+    """The settings of a run, checked as far as they can be with nothing opened."""
+    base = config.given() if isinstance(config, Settings) else read_settings(Path(config)) if config else {}
+    given = {name: value for name, value in given.items() if value is not None}
+    if given.keys() & {"device", "file"}:
+        base |= {"device": None, "file": None}
+    settings = Settings(**base | given)
+    if bool(settings.device) == bool(settings.file):
+        raise UsageError("name a sensor with --device (a port, or auto), or a recording with --file")
+    if settings.batch is not None and (settings.adapt != "oftta" or settings.batch < 1):
+        raise UsageError("--batch is a number from 1 up, and goes with --adapt oftta")
+    for name in settings.given():
+        main = name.partition("_")[0]
+        if main in ("mqtt", "http") and not getattr(settings, main):
+            flag = name.replace("_", "-")
+            raise EdgeHarError(f"--{flag} does nothing without a --{main} address. Give one.")
+    if settings.mqtt:
+        _broker_and_node(settings)
+        with needs_extra("mqtt", "--mqtt"):
+            import edge_har.outputs.mqtt.publisher
+    if settings.http:
+        _access(settings)
+        with needs_extra("web", "--http"):
+            import edge_har.outputs.web.server  # noqa: F401
+    return settings
+
+
+def open_analysers(settings: Settings) -> list[Analyser]:
+    return [installed_analyser(name) for name in _names(settings.analysers)]
+
+
+def open_outputs(settings: Settings, controls: Controls) -> Iterator[Output]:
+    delivery = None
+    if settings.log:
+        from edge_har.outputs.history.log import BoutLog
+
+        yield BoutLog(settings.log)
+    if settings.mqtt:
+        from edge_har.outputs.mqtt.publisher import MqttPublisher
+
+        publisher = MqttPublisher(*_broker_and_node(settings), controls.snapshot().labels)
+        delivery = publisher.delivery
+        yield publisher
+    if settings.http:
+        from edge_har.outputs.history.reader import recent_bouts
+        from edge_har.outputs.web.server import WebServer
+
+        yield WebServer(
+            _access(settings), controls, recent_bouts(settings.log) if settings.log else (), delivery
+        )
+
+
+def _listen(session: Session, settings: Settings) -> None:
+    from edge_har.session.control import ControlServer
+
+    try:
+        session.add(ControlServer(session, settings))
+    except OSError as error:
+        warn(f"teach and record cannot reach this run: no socket in {settings.state_dir} ({error.strerror}).")
+
+
+def _broker_and_node(settings: Settings) -> "tuple[Broker, Node]":
+    from edge_har.outputs.mqtt.broker import Node, default_name, parse_broker, topic_prefix
+
+    certificates = settings.mqtt_ca_file, settings.mqtt_cert_file, settings.mqtt_key_file
+    broker = parse_broker(str(settings.mqtt), settings.mqtt_password_file, *certificates)
+    discovery = topic_prefix(settings.mqtt_discovery_prefix or "homeassistant")
+    name = settings.mqtt_name or default_name(
+        settings.device, settings.file, settings.name, settings.state_dir
+    )
+    return broker, Node(name, broker.prefix, None if discovery == "off" else discovery)
+
+
+def _access(settings: Settings) -> "Access":
+    from edge_har.outputs.web.access import parse_access
+
+    return parse_access(str(settings.http), settings.http_token_file, _names(settings.http_host))
+
+
+def _names(text: str | None) -> list[str]:
+    return list(dict.fromkeys(name.strip() for name in text.split(","))) if text else []
