@@ -75,9 +75,12 @@ class Timer:
         return None
 
     def push(self, block: Block, arrival_s: float = 0.0) -> Readings:
-        counts = np.arange(self._count, self._count + len(block.values), dtype=np.float64)
-        self._count += len(counts)
-        ticks = block.ticks if self._uses_ticks and block.ticks is not None else counts
+        before, self._count = self._count, self._count + len(block.values)
+        ticks = (
+            block.ticks
+            if self._uses_ticks and block.ticks is not None
+            else np.arange(before, self._count, 1.0)
+        )
         self._held.append(Readings(ticks, block.values, block.labels))
         if self._clock is not None:
             return self._release(self._clock.stamp(ticks, arrival_s))
@@ -164,11 +167,9 @@ class Timer:
         count = len(times_s)
         if not count:
             return Readings(times_s, np.empty((0, len(self._layout.channels))), None)
-        held = Readings.join(self._held)
+        held, times_s = Readings.join(self._held), times_s + self._start_s
         self._held = [held[count:]] if count < len(held) else []
-        times_s = times_s + self._start_s
         ready = Readings(times_s, held.values[:count], None if held.labels is None else held.labels[:count])
         latest_s = np.fmax.accumulate(np.concatenate(([self._last_s], times_s)))
-        self._last_s = latest_s[-1]
-        rises = times_s > latest_s[:-1] + _LEAST_STEP_S
-        return ready if rises.all() else ready[rises]
+        self._last_s, rises = latest_s[-1], times_s > latest_s[:-1] + _LEAST_STEP_S
+        return ready if np.count_nonzero(rises) == count else ready[rises]

@@ -2,7 +2,9 @@
 
 import errno
 import json
+import os
 import re
+import select
 import termios
 from contextlib import suppress
 from pathlib import Path
@@ -66,7 +68,7 @@ class SerialLink(Link):
             self.baud, self._bauds, self.tunings = bauds[0], bauds, len(bauds)
 
     def read(self) -> list[Packet]:
-        return self.drain(lambda: self._port.read(1 << 16) if self._port else b"")
+        return self.drain(self._receive)
 
     def close(self) -> None:
         if self._port is not None:
@@ -94,6 +96,15 @@ class SerialLink(Link):
         if self._port is None or self._is_url or Path(self.name).resolve().parent.name == "pts":
             return ""
         return ports.other_reader(self.name) or ""
+
+    def _receive(self) -> bytes:
+        assert self._port is not None
+        if self._is_url:
+            return self._port.read(1 << 16)
+        is_ready = select.select([self._port], [], [], 0)[0]  # pyserial's own read takes twice as long
+        if is_ready and not (data := os.read(self._port.fileno(), 4096)):
+            raise OSError(errno.EIO, "hung up")
+        return data if is_ready else b""
 
     def _remembered(self) -> dict[str, object]:
         """Each port's last good baud. It is only a head start, so a damaged file is no error."""
