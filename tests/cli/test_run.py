@@ -6,13 +6,14 @@ import re
 import select
 import signal
 import socket
-import time
-from contextlib import closing
+from contextlib import ExitStack, closing
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from edge_har import Prediction, Recogniser, Session, open_sensor
 from edge_har.sensors.simulator import simulate
 from tests.cli.commands import (
     DEADLINE_S,
@@ -26,6 +27,7 @@ from tests.cli.commands import (
     worn,
     write_recording,
 )
+from tests.sensors.wire import Wire
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +35,7 @@ def walk(tmp_path_factory):
     return write_recording(tmp_path_factory.mktemp("in") / "walk.csv", simulate([("walking", 30)]))
 
 
-def test_a_real_recording_as_bare_rows_needs_no_flag(reference):
+def test_a_real_recording_as_bare_rows_needs_no_flag(reference, tmp_path):
     hapt = reference("data/hapt")
     acc, gyro = (np.loadtxt(next(hapt.rglob(f"{kind}_exp03_user02.txt"))) for kind in ("acc", "gyro"))
     bouts = np.loadtxt(next(hapt.rglob("labels.txt")), int)
@@ -41,14 +43,15 @@ def test_a_real_recording_as_bare_rows_needs_no_flag(reference):
     standing, walking = starts[5] + 100, starts[1] + 100
     rows = np.hstack([acc, gyro])[np.r_[standing : standing + 300, walking : walking + 450]]
 
-    with closing(Port()) as port, running("run", "--device", port.path) as run:
-        wait_for(lambda: run.records, "the port to open")
-        began_s = time.monotonic()
-        for index, row in enumerate(rows):
-            time.sleep(max(began_s + index / 50 - time.monotonic(), 0))
-            port.send([",".join(f"{value:.4f}" for value in row)])
-        wait_for(lambda: run.records[-1]["t"] > 13.5, "the last windows")
-    labels = {r["t"]: r["label"] for r in run.records if r["type"] == "prediction"}
+    wire = Wire(tmp_path / "imu")
+    with ExitStack() as stack:
+        wire.plug()
+        stack.callback(wire.unplug)
+        wire.stream([f"{','.join(f'{value:.4f}' for value in row)}\r\n".encode() for row in rows], 50)
+        events = stack.enter_context(Session(open_sensor(wire.path, clock=wire), Recogniser()))
+        early = takewhile(lambda _: wire.now_s < 16, events)
+        labels = {event.t_s: event.label for event in early if isinstance(event, Prediction)}
+    assert max(labels) > 13.5
     assert min(labels) < 5
     assert {label for t_s, label in labels.items() if t_s < 5.5} == {"still"}
     assert {label for t_s, label in labels.items() if t_s > 10.5} == {"walking"}

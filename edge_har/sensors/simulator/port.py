@@ -9,7 +9,6 @@ import time
 import tty
 from binascii import crc_hqx
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 
 import numpy as np
 
@@ -59,14 +58,17 @@ class SimulatedPort:
                 return
 
     def _send(self, burst: bytes) -> None:
-        """Like a real port, it waits for no reader, and keeps nothing while it is closed."""
-        if self._hang_ups.poll(0):
-            reader_end = os.open(self.path, os.O_RDONLY | os.O_NOCTTY)
-            termios.tcflush(reader_end, termios.TCIFLUSH)  # what the last reader left
-            os.close(reader_end)
-        else:
-            with suppress(BlockingIOError):
-                os.write(self._device_end, burst)
+        """Like a real port, it keeps nothing while it is closed. A busy machine only delays it."""
+        while burst and not self._closing.is_set():
+            if self._hang_ups.poll(0):
+                reader_end = os.open(self.path, os.O_RDONLY | os.O_NOCTTY)
+                termios.tcflush(reader_end, termios.TCIFLUSH)  # what the last reader left
+                os.close(reader_end)
+                return
+            try:
+                burst = burst[os.write(self._device_end, burst) :]
+            except BlockingIOError:
+                self._closing.wait(0.01)
 
     def steps(self) -> Iterator[float]:
         """Yields when each burst is due, and sends it on resuming. Entering the port does this on a timer."""

@@ -1,6 +1,7 @@
 """Someone who does as they are told, on a 50 Hz sensor whose clock runs eight times faster than life."""
 
 import itertools
+import select
 import threading
 
 from edge_har.sensors.simulator import simulate
@@ -32,4 +33,6 @@ class Wearer:
     def _play(self):
         times_s = itertools.count(0, 0.02)
         while not self._leaving.wait(0.5 / 8):
+            if not select.select([], [self.port.master], [], 0)[1]:
+                continue  # the wearer waits for a busy reader
             self.port.send([HEADER, *(f"{next(times_s):.2f},{next(self._rows)}" for _ in range(25))])
