@@ -1,8 +1,8 @@
-"""Samples in, predictions out."""
+"""Samples in, predictions out: windows, the front end, an adapter, then teaching."""
 
 import math
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from itertools import groupby, islice
 from pathlib import Path
@@ -11,25 +11,22 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edge_har.adapt.adapter import Adapter
-from edge_har.adapt.examples import Lesson
-from edge_har.adapt.frozen import Frozen
-from edge_har.adapt.learnt import Learnt
+from edge_har.adapt.adapter import Adapter, Frozen, Scorer, completed
 from edge_har.adapt.oftta import Oftta
-from edge_har.adapt.profile_merge import model_of
-from edge_har.adapt.settings import Settings, filled
 from edge_har.adapt.smoothing import softmax
-from edge_har.adapt.state import WearerState, below, fill, prefixed
+from edge_har.adapt.state import WearerState, below, owner_of, prefixed
 from edge_har.adapt.stream import Stream
-from edge_har.adapt.teaching import Teacher
-from edge_har.arrays import F32
+from edge_har.arrays import F32, Arrays
 from edge_har.errors import EdgeHarError
 from edge_har.events import Prediction
 from edge_har.model.backends import open_backend
 from edge_har.model.file import Model, load_model
+from edge_har.model.manifest import Role
 from edge_har.signal.frontend import FRONT_ENDS
 from edge_har.signal.samples import ACC, MIN_RATE_HZ, Samples
 from edge_har.signal.window import Quality, Window
+from edge_har.teaching.lessons import Learnt, LessonReport
+from edge_har.teaching.teacher import Teacher
 
 _WINDOWS_AT_ONCE = 64
 _PATIENCE_WINDOWS = 5  # a stream that starts with this many unusable windows is refused
@@ -46,32 +43,41 @@ class Recogniser:
         self,
         model: Model | str | Path | None = None,
         *,
-        adapt: Literal["stream", "oftta", "off"] | Adapter = "stream",
+        adapt: Literal["stream", "oftta", "off"] | Scorer = "stream",
         backend: str = "auto",
         provider: str | None = None,
         batch: int = 180,
         smoothing: bool | None = None,
         settings: Mapping[str, float] | None = None,
     ) -> None:
-        if isinstance(adapt, str) and adapt not in ("stream", "oftta", "off"):
+        methods: dict[str, Callable[[], Adapter]] = {
+            "stream": lambda: Stream(self.model, self.backend, smoothing is not False, settings or {}),
+            "oftta": lambda: Oftta(self.model, self.backend, batch, **settings or {}),
+            "off": lambda: Frozen(self.model, self.backend, bool(smoothing)),
+        }
+        if isinstance(adapt, str) and adapt not in methods:
             raise EdgeHarError(f"There is no adaptation {adapt!r}. Choose stream, oftta or off.")
         self.model = model if isinstance(model, Model) else load_model(model)
         self.backend = open_backend(self.model, backend, provider)
         self.quality: Quality = "ok"  # of the latest window
         self.qualities: list[tuple[float, Quality]] = []  # of each window of the latest push, by its time
-        self._adapt, self._provider, self._batch, self._settings = adapt, provider, batch, settings or {}
-        self._smoothing = smoothing
+        self._adapter = methods[adapt]() if isinstance(adapt, str) else completed(adapt)
+        self._teacher = Teacher(self.model, lambda: open_backend(self.model, self.backend.name, provider))
+        # Whose arrays in a wearer's state are this recogniser's. The rest are only carried along.
+        self.owners = [
+            f"{self.model.checksum}/{name}" for name in (type(self._adapter).__name__.lower(), "taught")
+        ]
+        self._carried: Arrays = {}
         self._windower = self.model.manifest.windower()
         self._front_end = FRONT_ENDS[self.model.manifest.front_end]
         self._waiting: deque[tuple[Window, F32]] = deque()
         self._epoch_s: float | None = None
         self._windows_seen, self._has_had_signal = 0, False
-        self.reset()
 
     @property
     def labels(self) -> tuple[str, ...]:
         """The model's labels, then the taught ones."""
-        return self._teacher.labels if self._adapt == "stream" else self.model.manifest.labels
+        return self._teacher.labels
 
     @property
     def next_t_s(self) -> float:
@@ -107,14 +113,15 @@ class Recogniser:
         """At the end of a stream, the predictions that still wait for their batch."""
         return [self._predict(scores) for scores in self._adapter.flush()]
 
-    def teach(self, label: str, samples: Samples) -> Lesson:
+    def teach(self, label: str, samples: Samples, role: Role | None = None) -> LessonReport:
         """Learn a new label, or correct a known one, from about ten seconds of it."""
-        return self._teacher.teach(label, samples)
+        return self._teacher.teach(label, samples, role)
 
     def forget(self, label: str) -> None:
         """Drop the lessons about one label."""
         state = self.state()
-        self.restore(replace(state, lessons=[one for one in state.lessons if one.label != label]))
+        kept = [lesson for lesson in state.lessons if lesson.label.casefold() != label.casefold()]
+        self.restore(replace(state, lessons=kept))
 
     def reset(self) -> None:
         """Drop everything learnt and taught."""
@@ -122,46 +129,24 @@ class Recogniser:
 
     def learnt(self) -> Learnt:
         manifest = self.model.manifest
-        counts = self._adapter.class_windows.tolist() if isinstance(self._adapter, Stream) else []
-        hop_s = manifest.hop_samples / manifest.rate_hz
-        seen_s = {
-            label: count * hop_s for label, count in zip(manifest.labels, counts, strict=False) if count
-        }
+        counts = zip(manifest.labels, self._adapter.seen_windows(), strict=False)
+        seen_s = {label: count * manifest.hop_samples / manifest.rate_hz for label, count in counts if count}
         return Learnt.of(seen_s, self._teacher.lessons)
 
     def state(self) -> WearerState:
-        """A copy of what is learnt, with whatever was restored for other models."""
-        arrays = self._carried
-        if isinstance(self._adapter, Stream):
-            own = self._adapter.arrays() | prefixed("taught", self._teacher.arrays())
-            arrays = arrays | prefixed(self.model.checksum, {name: a.copy() for name, a in own.items()})
-        return WearerState(dict(arrays), list(self._teacher.lessons))
+        """A copy of what is learnt, with whatever was restored for other models and adapters."""
+        own = prefixed(self.owners[0], self._adapter.state()) | prefixed(
+            self.owners[1], self._teacher.state()
+        )
+        return WearerState(self._carried | {k: a.copy() for k, a in own.items()}, list(self._teacher.lessons))
 
     def restore(self, state: WearerState) -> None:
         """Replace what is learnt. The stream goes on where it is."""
-        self._adapter = self._start_adapter()
-        own = below(self.model.checksum, state.arrays)
-        if isinstance(self._adapter, Stream):
-            fill(self._adapter.arrays(), own)
-            self._adapter.refresh()
-            self._carried = {k: v for k, v in state.arrays.items() if model_of(k) != self.model.checksum}
-        else:
-            self._carried = dict(state.arrays)
-        self._teacher = Teacher(
-            self.model, lambda: open_backend(self.model, self.backend.name, self._provider)
-        )
-        self._teacher.restore(state.lessons, below("taught", own))
-
-    def _start_adapter(self) -> Adapter:
-        if self._adapt == "stream":
-            settings = filled(Settings, {**self.model.manifest.adaptation, **self._settings}, "stream")
-            return Stream(self.model, self.backend, settings, self._smoothing is not False)
-        if self._adapt == "oftta":
-            self._waiting.clear()
-            return Oftta(self.model, self.backend, self._batch, **self._settings)
-        return (
-            Frozen(self.model, self.backend, bool(self._smoothing)) if self._adapt == "off" else self._adapt
-        )
+        self._adapter.restore(below(self.owners[0], state.arrays))
+        self._teacher.restore(state.lessons, below(self.owners[1], state.arrays))
+        self._carried = {
+            key: array for key, array in state.arrays.items() if owner_of(key) not in self.owners
+        }
 
     def _classify(self, windows: list[Window]) -> list[Prediction]:
         predictions: list[Prediction] = []
@@ -188,9 +173,7 @@ class Recogniser:
 
     def _predict(self, scores: F32) -> Prediction:
         window, inputs = self._waiting.popleft()
-        probabilities = softmax(scores)
-        if self._adapt == "stream":
-            probabilities = self._teacher.revise(window, inputs, probabilities)
+        probabilities = self._teacher.revise(window, inputs, softmax(scores), self._adapter.embedding)
         by_label = dict(zip(self.labels, probabilities.tolist(), strict=True))
         label = self.labels[probabilities.argmax()]
         unix_s = None if self._epoch_s is None else self._epoch_s + window.t_s

@@ -27,7 +27,7 @@ _ABLATIONS: dict[str, dict[str, float]] = {
     "without rivalry": {"rivalry": 0},
     "without the support set": {"support_weight": 0, "own_weight": 1.3},
     "without the window's own opinion": {"own_weight": 0},
-    "without steadying the signature": {"steadiness": 0},
+    "without steadying the embedding": {"steadiness": 0},
     "without habit": {"habit": 0},
     "without the forward filter": {"stay": 0, "habit": 0},
 }

@@ -1,12 +1,22 @@
-"""The seam between the recogniser and an adaptation method."""
+"""The seam between the recogniser and an adaptation method, and the method that adapts nothing."""
 
+from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Protocol
 
-from edge_har.arrays import F32
+import numpy as np
+
+from edge_har.adapt.embedding import Embedder
+from edge_har.adapt.smoothing import Smoother
+from edge_har.arrays import F32, Arrays
+from edge_har.model.backends import Backend
+from edge_har.model.file import Model
 from edge_har.signal.window import Window
 
 
-class Adapter(Protocol):
+class Scorer(Protocol):
+    """All that a method needs. It may also have any other method of `Adapter`."""
+
     def push(self, window: Window, inputs: F32) -> list[F32]:
         """Take a window and its front-end output (time × channel).
 
@@ -16,3 +26,79 @@ class Adapter(Protocol):
 
     def flush(self) -> list[F32]:
         """Answer the windows that still wait for their batch."""
+
+
+class Adapter(Scorer, ABC):
+    """A method with a place in the wearer's profile, under its class's name. The defaults keep nothing."""
+
+    def flush(self) -> list[F32]:
+        return []
+
+    def state(self) -> Arrays:
+        """What is learnt. The caller copies it."""
+        return {}
+
+    def restore(self, stored: Arrays) -> None:
+        """Replace what is learnt. With nothing stored, start afresh."""
+
+    def seen_windows(self) -> list[int]:
+        """For each class, how many windows the adaptation rests on."""
+        return []
+
+    def embedding(self) -> F32 | None:
+        """Of the window just answered. With None, teaching runs the graph on that window itself."""
+        return None
+
+
+def completed(method: Scorer) -> Adapter:
+    """The method, with the defaults of `Adapter` for whatever it lacks."""
+    names = ("push", "flush", "state", "restore", "seen_windows", "embedding")
+    own = {
+        name: staticmethod(getattr(method, name)) for name in names if callable(getattr(method, name, None))
+    }
+    adapter: Adapter = type(type(method).__name__, (Adapter,), own)()
+    return adapter
+
+
+class Batched(Adapter):
+    """Holds windows back until they fill a batch."""
+
+    def __init__(self, batch: int) -> None:
+        self._batch = batch
+        self._waiting: list[F32] = []
+
+    def push(self, window: Window, inputs: F32) -> list[F32]:
+        self._waiting.append(inputs.copy())
+        return self.flush() if len(self._waiting) >= self._batch else []
+
+    def flush(self) -> list[F32]:
+        batch, self._waiting = self._waiting, []
+        return list(self._answer(np.stack(batch))) if batch else []
+
+    @abstractmethod
+    def _answer(self, batch: F32) -> F32:
+        """Adapt to these windows, and return the scores of each."""
+
+
+class Frozen(Adapter):
+    """The network as it was trained."""
+
+    def __init__(self, model: Model, backend: Backend, smooths: bool = False) -> None:
+        self._model, self._backend, self._smooths = model, backend, smooths
+        self.restore({})
+
+    def push(self, window: Window, inputs: F32) -> list[F32]:
+        features, moments = self._backend.features_and_moments(inputs)
+        scores = self._model.scores(features)
+        self._latest = features, scores, moments, window.mode
+        return [self._smoother.step(scores, not window.follows_gap) if self._smooths else scores]
+
+    def restore(self, stored: Arrays) -> None:
+        self._smoother = Smoother(len(self._model.manifest.labels))
+
+    def embedding(self) -> F32:
+        return self._embedder.embed(*self._latest)
+
+    @cached_property
+    def _embedder(self) -> Embedder:
+        return Embedder(self._model, self._backend)

@@ -1,9 +1,15 @@
 """EDTN: BN statistics that follow the wearer in shallow layers and the training data in deep ones."""
 
+from functools import cached_property
+
 import numpy as np
 
-from edge_har.arrays import F32, F64
+from edge_har.arrays import F32, F64, Arrays
 from edge_har.model.file import Model
+from edge_har.signal.window import Mode
+
+_PRIOR_WINDOWS = 8  # the source's weight in a class that has just been met
+_MEMORY_WINDOWS = 100
 
 
 def depth_ratios(layers: int, first: float = 0.1, last: float = 0.99) -> F64:
@@ -44,3 +50,50 @@ class Edtn:
         scale = self._gamma / spread
         # The source mean is zero, since export centres on it.
         return scale, self._beta - self._wearer_share * mean * scale
+
+
+class WearerMoments:
+    """The wearer's BN moments, estimated so that the mix of activities does not matter.
+
+    A live stream shows one activity for minutes, so its plain moments describe the activity. Here each class
+    keeps how the wearer differs from that class's source moments, and the classes count as in training.
+    """
+
+    def __init__(self, model: Model, mode: Mode, strength: float) -> None:
+        self._arrays = arrays = model.arrays
+        self._edtn = Edtn(model, 1 - strength * (1 - depth_ratios(len(arrays["bn_sizes"]))))
+        self._class_moments: F32 = arrays[f"{mode}.class_moments"]
+        self._shares: F32 = arrays["class_shares"]
+        self._source: F32 = np.stack((np.zeros_like(arrays["bn_var"]), arrays["bn_var"]))
+        self._differences = np.zeros_like(self._class_moments)
+        self._windows = np.zeros(len(self._shares), np.int64)
+        self._applied = self._source.copy()
+
+    def arrays(self) -> Arrays:
+        return {"differences": self._differences, "class_windows": self._windows, "moments": self._applied}
+
+    def norm(self) -> tuple[F32, F32]:
+        return self._edtn.norm(self._applied)
+
+    @cached_property
+    def drift(self) -> float:
+        """How far `norm` moves a BN channel from the source's: the RMS, in standard deviations."""
+        scale, shift = self.norm()
+        gamma, beta, variance = (self._arrays[name] for name in ("bn_gamma", "bn_beta", "bn_var"))
+        moves = np.stack((scale * np.sqrt(variance + self._arrays["bn_eps"]) - gamma, shift - beta))
+        return float(np.linalg.norm(moves) / (np.linalg.norm(gamma) + 1e-9))
+
+    def add(self, label_id: int, moments: F32) -> bool:
+        """Learn from one window of a class, and say whether `norm` has changed."""
+        self._windows[label_id] = windows = int(self._windows[label_id]) + 1
+        step = moments - self._class_moments[label_id]
+        step -= self._differences[label_id]
+        step /= min(windows + _PRIOR_WINDOWS, _MEMORY_WINDOWS)
+        self._differences[label_id] += step
+        # They move ever more slowly, and setting them costs time.
+        if windows % (4 if windows < _MEMORY_WINDOWS else 16):
+            return False
+        shift = self._shares @ self._differences.reshape(len(self._shares), -1)
+        np.add(self._source, shift.reshape(self._source.shape), out=self._applied)
+        vars(self).pop("drift", None)
+        return True

@@ -4,14 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge_har.adapt.batched import Batched
+from edge_har.adapt.adapter import Batched
 from edge_har.adapt.edtn import Edtn, depth_ratios
 from edge_har.adapt.settings import filled
 from edge_har.adapt.smoothing import log_softmax
-from edge_har.arrays import F32, F64
+from edge_har.arrays import F32, F64, Arrays, Ints
 from edge_har.errors import EdgeHarError
 from edge_har.model.backends import Backend
 from edge_har.model.file import Model
+
+_STORED = ("label_ids", "entropies", "features")
 
 
 @dataclass(frozen=True)
@@ -38,13 +40,25 @@ class Oftta(Batched):
     def __init__(self, model: Model, backend: Backend, batch: int = 180, **settings: float) -> None:
         super().__init__(batch)
         self._settings = chosen = _checked(batch, settings)
-        self._model, self._backend, weight = model, backend, model.arrays["classifier_weight"]
+        self._model, self._backend = model, backend
         ends = np.cumsum(model.arrays["bn_sizes"])
         self._layers = list(map(slice, [0, *ends], ends)) if chosen.edtn else []
         self._edtn = Edtn(model, chosen.ratios(len(ends)), bool(chosen.mix_variances))
         self._moments = np.zeros((2, len(model.arrays["bn_var"])), np.float32)
-        self._supports = _Supports(weight.shape, int(chosen.supports))
-        self._supports.add(weight, model.scores(weight))
+        self.restore({})
+
+    def state(self) -> Arrays:
+        """The support set. EDTN's statistics are those of one batch, so there are none to keep."""
+        rows = [(label, *entry) for label, entries in enumerate(self._supports.entries) for entry in entries]
+        return dict(zip(_STORED, map(np.array, zip(*rows, strict=True)), strict=True))
+
+    def restore(self, stored: Arrays) -> None:
+        weight = self._model.arrays["classifier_weight"]
+        self._supports = _Supports(weight.shape, int(self._settings.supports))
+        if stored:
+            self._supports.keep(*(stored[name] for name in _STORED))
+        else:
+            self._supports.add(weight, self._model.scores(weight))
 
     def _answer(self, batch: F32) -> F32:
         self._normalise_on(batch)
@@ -71,21 +85,24 @@ class _Supports:
     def __init__(self, shape: tuple[int, ...], capacity: int) -> None:
         self.prototypes = np.zeros(shape, np.float32)  # class × feature
         self._capacity = capacity
-        self._entries: list[list[tuple[float, F32]]] = [[] for _ in self.prototypes]
+        self.entries: list[list[tuple[float, F32]]] = [[] for _ in self.prototypes]
 
     def add(self, features: F32, logits: F32) -> None:
         log_shares = log_softmax((logits - logits.max(axis=1, keepdims=True)).T).T
         entropies = -(np.exp(log_shares) * log_shares).sum(axis=1)
+        self.keep(logits.argmax(axis=1), entropies, features)
+
+    def keep(self, label_ids: Ints, entropies: F32, features: F32) -> None:
         changed = set()
-        for feature, label, entropy in zip(features, logits.argmax(axis=1), entropies, strict=True):
-            entries = self._entries[label]
+        for label, entropy, feature in zip(label_ids, entropies, features, strict=True):
+            entries = self.entries[label]
             if len(entries) < self._capacity or entropy < entries[-1][0]:
                 entries.append((entropy, _unit(feature)))
                 entries.sort(key=lambda entry: entry[0])
                 del entries[self._capacity :]
                 changed.add(label)
         for label in changed:
-            self.prototypes[label] = _unit(np.sum([feature for _, feature in self._entries[label]], axis=0))
+            self.prototypes[label] = _unit(np.sum([feature for _, feature in self.entries[label]], axis=0))
 
 
 def _unit(vector: F32) -> F32:

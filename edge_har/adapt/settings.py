@@ -11,16 +11,16 @@ SettingsT = TypeVar("SettingsT")
 
 @dataclass(frozen=True)
 class Settings:
-    """Distances are in signature space, where two windows of one wearer's activity are about 2 apart."""
+    """Distances are in embedding space, where two windows of one wearer's activity are about 2 apart."""
 
     edtn_strength: float = 0.1  # 1 is the published mixing ratio
     support_weight: float = 1.0  # of what similar windows looked like
-    own_weight: float = 0.3  # of the network's opinion on the window itself
+    own_weight: float = 0.3  # of the network's log-probabilities for the window itself
     radius: float = 1.2  # a window this close to a prototype joins it
     bandwidth: float = 0.45  # how fast a prototype's vote fades with distance
     rivalry: float = 4.0  # how much a class is doubted when a distinct prototype fits it better
     rival_distance: float = 1.7  # from here on a prototype is wholly distinct
-    steadiness: float = 0.3  # the share of the previous signature that carries over while smoothing
+    steadiness: float = 0.3  # the share of the previous embedding that carries over while smoothing
     stay: float = 0.75  # the smoother's chance that an activity goes on
     evidence: float = 0.3  # the smoother's weight on one window
     habit: float = 0.7  # how much the smoother favours classes that the wearer has shown

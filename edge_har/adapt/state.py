@@ -1,37 +1,60 @@
-"""Everything learnt about a wearer, in a form that can be stored."""
+"""Everything learnt about a wearer, in a form that can be stored and merged."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
+from edge_har.arrays import Arrays
 from edge_har.errors import EdgeHarError
+from edge_har.model.manifest import Role
 from edge_har.signal.samples import Samples
-
-Arrays: TypeAlias = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
-class Taught:
-    """A lesson as it was recorded, so that it stays valid under any model."""
+class Lesson:
+    """Raw samples, so that it stays valid under any model."""
 
     label: str
     samples: Samples
+    role: Role | None = None  # where the label's name does not give it
 
 
 @dataclass(frozen=True)
 class WearerState:
-    arrays: Arrays = field(default_factory=dict)  # keyed "<model checksum>/..."
-    lessons: list[Taught] = field(default_factory=list)
+    arrays: Arrays = field(default_factory=dict)  # keyed "<model checksum>/<adapter, or taught>/..."
+    lessons: list[Lesson] = field(default_factory=list)
 
 
-def prefixed(prefix: str, arrays: Mapping[str, NDArray[Any]]) -> Arrays:
+def owner_of(key: str) -> str:
+    """The model and the learner that an array belongs to."""
+    return "/".join(key.split("/")[:2])
+
+
+def lesson_ids(state: WearerState) -> frozenset[int]:
+    return frozenset(map(_identify, state.lessons))
+
+
+def merge(theirs: WearerState, ours: WearerState, shared: frozenset[int] = frozenset()) -> WearerState:
+    """Keep every lesson that either side added and neither dropped since both held those in `shared`.
+
+    Adaptation cannot be added up, so ours wins for each owner that we have any for.
+    """
+    dropped = shared - (lesson_ids(theirs) & lesson_ids(ours))
+    lessons = {_identify(lesson): lesson for lesson in [*theirs.lessons, *ours.lessons]}
+    owners = set(map(owner_of, ours.arrays))
+    arrays = {key: array for key, array in theirs.arrays.items() if owner_of(key) not in owners}
+    return WearerState(arrays | ours.arrays, [v for key, v in lessons.items() if key not in dropped])
+
+
+def _identify(lesson: Lesson) -> int:
+    return hash((lesson.label, lesson.role, lesson.samples.t_s.tobytes(), lesson.samples.values.tobytes()))
+
+
+def prefixed(prefix: str, arrays: Arrays) -> Arrays:
     return {f"{prefix}/{name}": array for name, array in arrays.items()}
 
 
-def below(prefix: str, arrays: Mapping[str, NDArray[Any]]) -> Arrays:
+def below(prefix: str, arrays: Arrays) -> Arrays:
     """The reverse of `prefixed`."""
     start = f"{prefix}/"
     return {name.removeprefix(start): array for name, array in arrays.items() if name.startswith(start)}

@@ -58,7 +58,7 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _read_file(args: argparse.Namespace) -> "Samples":
-    from edge_har.adapt.profile_file import MAX_BYTES
+    from edge_har.adapt.profile_store import MAX_BYTES
     from edge_har.signal.samples import Samples
 
     blocks, size_bytes = [], 0

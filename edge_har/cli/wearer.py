@@ -41,8 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from edge_har.adapt.profile_file import decode
-    from edge_har.adapt.profile_store import read_limited
+    from edge_har.adapt.profile_store import decode, read_limited
     from edge_har.atomic import write_atomically
     from edge_har.cli.reach import ask, choose_running
     from edge_har.session.wearers import pack

@@ -9,9 +9,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from edge_har.adapt.profile_file import Profile
-from edge_har.adapt.profile_merge import merge
-from edge_har.adapt.profile_store import ProfileStore
+from edge_har.adapt.profile_store import Profile, ProfileStore
+from edge_har.adapt.state import merge
 from edge_har.atomic import write_atomically
 from edge_har.errors import EdgeHarError
 from edge_har.service.places import CONFIG_ROOT, Instance

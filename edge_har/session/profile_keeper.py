@@ -2,10 +2,8 @@
 
 import time
 
-from edge_har.adapt.profile_file import Profile
-from edge_har.adapt.profile_merge import lesson_ids, merge, model_of
-from edge_har.adapt.profile_store import ProfileStore
-from edge_har.adapt.state import WearerState
+from edge_har.adapt.profile_store import Profile, ProfileStore
+from edge_har.adapt.state import WearerState, lesson_ids, merge, owner_of
 from edge_har.errors import EdgeHarError
 from edge_har.recogniser import Recogniser
 
@@ -90,9 +88,9 @@ class ProfileKeeper:
             self._unsaved |= bool(ours.lessons)
             return ours
         replaced = stored is None or stored.origin != (self._origin or "")
-        # Other models' arrays are only carried along here, so the stored ones are the newer.
-        checksum = self.recogniser.model.checksum
-        arrays = {} if replaced else {k: v for k, v in ours.arrays.items() if model_of(k) == checksum}
+        # Other models' and adapters' arrays are only carried along here, so the stored ones are the newer.
+        owners = self.recogniser.owners
+        arrays = {} if replaced else {k: v for k, v in ours.arrays.items() if owner_of(k) in owners}
         theirs = stored.state if stored else WearerState()
         state = merge(theirs, WearerState(arrays, ours.lessons), self._stored_lessons)
         if replaced or lesson_ids(state) != lesson_ids(ours):

@@ -6,10 +6,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from edge_har.adapt.profile_file import Profile, decode, encode
-from edge_har.adapt.profile_merge import merge
-from edge_har.adapt.profile_store import ProfileStore
-from edge_har.adapt.state import WearerState
+from edge_har.adapt.profile_store import Profile, ProfileStore, decode, encode
+from edge_har.adapt.state import WearerState, merge
 from edge_har.errors import EdgeHarError, explain
 from edge_har.names import check_name
 from edge_har.recogniser import Recogniser

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from edge_har.adapt.signature import Describer
+from edge_har.adapt.embedding import Describer
 from edge_har.arrays import F32, F64, Ints
 from edge_har.model.backends import open_backend
 from edge_har.model.file import Model
@@ -17,7 +17,7 @@ _ENOUGH_WEARERS = 20  # to know how much a class varies between people
 
 
 def with_statistics(model: Model, windows: Mapping[Mode, F32], label_ids: Ints, wearer_ids: Ints) -> Model:
-    """Add each mode's class moments and signature projection, from the network's inputs in that mode."""
+    """Add each mode's class moments and embedding projection, from the network's inputs in that mode."""
     arrays, classes = dict(model.arrays), len(model.manifest.labels)
     groups = np.unique(wearer_ids * classes + label_ids, return_inverse=True)[1]
     for mode, inputs in windows.items():
@@ -27,8 +27,8 @@ def with_statistics(model: Model, windows: Mapping[Mode, F32], label_ids: Ints, 
         centre = projection @ descriptions.mean(axis=0)
         arrays[f"{mode}.centre"] = centre.astype(np.float32)
         if len(set(wearer_ids.tolist())) >= _ENOUGH_WEARERS:
-            signatures = descriptions @ projection.T - centre
-            arrays[f"{mode}.class_signatures"] = _typical(signatures, label_ids, classes).astype(np.float32)
+            embeddings = descriptions @ projection.T - centre
+            arrays[f"{mode}.class_signatures"] = _typical(embeddings, label_ids, classes).astype(np.float32)
         arrays[f"{mode}.class_moments"] = _means(moments, label_ids, classes).astype(np.float32)
     arrays["class_shares"] = (np.bincount(label_ids, minlength=classes) / len(label_ids)).astype(np.float32)
     return replace(model, arrays=arrays)
@@ -51,11 +51,11 @@ def _means(rows: F64, ids: Ints, count: int) -> F64:
     return np.tensordot(members / np.maximum(members.sum(axis=1, keepdims=True), 1), rows, 1)
 
 
-def _typical(signatures: F64, label_ids: Ints, classes: int) -> F64:
-    """Each class's mean signature and inverse spread; nothing is strange to a class that has no windows."""
-    means = _means(signatures, label_ids, classes)
-    variances = _means(np.square(signatures - means[label_ids]), label_ids, classes)
-    floor = 0.25 / signatures.shape[1]  # a quarter of the usual variance within one wearer
+def _typical(embeddings: F64, label_ids: Ints, classes: int) -> F64:
+    """Each class's mean embedding and inverse spread; nothing is novel to a class that has no windows."""
+    means = _means(embeddings, label_ids, classes)
+    variances = _means(np.square(embeddings - means[label_ids]), label_ids, classes)
+    floor = 0.25 / embeddings.shape[1]  # a quarter of the usual variance within one wearer
     return np.stack((means, (variances > 0) / np.sqrt(np.maximum(variances, floor))), axis=1)
 
 

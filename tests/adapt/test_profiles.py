@@ -15,9 +15,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge_har.adapt.profile_file import DamagedProfileError, Profile, decode, encode
-from edge_har.adapt.profile_store import ProfileStore
-from edge_har.adapt.state import Taught, WearerState
+from edge_har.adapt.profile_store import DamagedProfileError, Profile, ProfileStore, decode, encode
+from edge_har.adapt.state import Lesson, WearerState, owner_of
+from edge_har.archive import pack, unpack
 from edge_har.errors import EdgeHarError
 from edge_har.recogniser import Recogniser
 from edge_har.sensors.simulator import simulate
@@ -25,7 +25,7 @@ from edge_har.session import profile_keeper
 from edge_har.session.profile_keeper import ProfileKeeper
 
 SQUATS = simulate([("squatting", 6)])
-SMALL = Profile(WearerState({"abc/full/sums": np.arange(6.0)}, [Taught("squats", SQUATS[:20])]))
+SMALL = Profile(WearerState({"abc/full/sums": np.arange(6.0)}, [Lesson("squats", SQUATS[:20])]))
 SAMPLE = Path(__file__).parents[1] / "formats" / "profile-1.wearer"
 
 
@@ -67,14 +67,28 @@ def facts(profile):
     return profile.origin, {key: array.tolist() for key, array in profile.state.arrays.items()}, lessons
 
 
-def test_the_first_release_format_opens():
+@pytest.mark.parametrize("version", [1, 2])
+def test_every_released_format_opens_whole(version):
+    state = decode(SAMPLE.with_name(f"profile-{version}.wearer").read_bytes(), "sample").state
+    (checksum,) = {key.partition("/")[0] for key in state.arrays}
+    assert set(map(owner_of, state.arrays)) == {f"{checksum}/stream", f"{checksum}/taught"}
+    assert len(state.arrays) > 20
     recogniser = Recogniser()
-    state = decode(SAMPLE.read_bytes(), "sample").state
     recogniser.restore(state)
     kept = recogniser.state().arrays
-    assert len(state.arrays) > 20
     assert all(np.array_equal(kept[name], array) for name, array in state.arrays.items())
     assert recogniser.push(simulate([("squatting", 20)]))[-1].label == "squats"
+
+
+def test_adaptation_stored_in_format_1_is_taken_up():
+    walked = Recogniser()
+    walked.push(simulate([("walking", 20)]))
+    arrays = {key.replace("/stream/", "/"): array for key, array in walked.state().arrays.items()}
+    members = unpack(io.BytesIO(encode(Profile(WearerState(arrays)))), 2**24, 2**20, "profile.json")
+    members["profile.json"] = members["profile.json"].replace(b'"version": 2', b'"version": 1')
+    resumed = Recogniser()
+    resumed.restore(decode(pack(members), "old").state)
+    assert resumed.learnt() == walked.learnt() != Recogniser().learnt()
 
 
 @given(st.data())
@@ -253,7 +267,7 @@ def test_a_damaged_profile_is_set_aside_and_a_run_restores_its_lessons(store, wa
 def test_misshapen_adaptation_is_set_aside_but_its_lessons_stay(store, warnings):
     arrays = {key: np.zeros((3, 1, 7)) for key in Recogniser().state().arrays}
     with store.locked():
-        store.write("ann", Profile(WearerState(arrays, [Taught("squats", SQUATS)])))
+        store.write("ann", Profile(WearerState(arrays, [Lesson("squats", SQUATS)])))
     resumed, _ = resume(store)
     assert "set aside" in warnings[0]
     assert stored_labels(store) == ["squats"]
@@ -274,7 +288,7 @@ def test_a_run_takes_on_an_imported_adaptation(store):
 def test_a_newer_profile_is_refused_and_left_alone(store):
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
-        archive.writestr("profile.json", json.dumps({"format": "edge-har wearer", "version": 2}))
+        archive.writestr("profile.json", json.dumps({"format": "edge-har wearer", "version": 99}))
     with store.locked():
         store.path("ann").write_bytes(content.getvalue())
     with pytest.raises(EdgeHarError, match="Upgrade"):

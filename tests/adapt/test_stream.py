@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from edge_har import EdgeHarError, Recogniser, Samples
-from edge_har.adapt.wearer_moments import WearerMoments
+from edge_har.adapt.edtn import WearerMoments
 from edge_har.model.file import load_model
 from edge_har.sensors.simulator import simulate
 from edge_har.signal.samples import GRAVITY_MPS2
@@ -97,7 +97,7 @@ def test_edtn_follows_the_wearer_and_not_the_mix_of_activities():
 def test_other_models_state_is_carried_along_and_a_misfit_is_refused():
     recogniser = Recogniser()
     state = recogniser.state()
-    recogniser.restore(replace(state, arrays={"elsewhere/points": np.ones(3)}))
-    assert recogniser.state().arrays["elsewhere/points"].tolist() == [1, 1, 1]
+    recogniser.restore(replace(state, arrays={"elsewhere/stream/points": np.ones(3)}))
+    assert recogniser.state().arrays["elsewhere/stream/points"].tolist() == [1, 1, 1]
     with pytest.raises(EdgeHarError, match="does not fit the model"):
         recogniser.restore(replace(state, arrays=dict.fromkeys(state.arrays, np.ones(3))))

@@ -7,12 +7,12 @@ FLAT, STAIRS = np.eye(16, dtype=np.float32)[:2] * 1.5
 
 
 def show(support, point, probabilities, windows=1, learn=True):
-    opinion = np.log(np.array(probabilities, np.float32))
-    return [int(support.consult(point, opinion, learn).argmax()) for _ in range(windows)][-1]
+    log_probabilities = np.log(np.array(probabilities, np.float32))
+    return [int(support.consult(point, log_probabilities, learn).argmax()) for _ in range(windows)][-1]
 
 
 def fresh():
-    return SupportSet(16, ("flat", "stairs", "rare"), Settings())
+    return SupportSet(16, [None] * 3, Settings())
 
 
 def test_similar_windows_outvote_an_odd_one():

@@ -5,7 +5,7 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
-from edge_har.adapt.batched import Batched
+from edge_har.adapt.adapter import Batched
 from edge_har.arrays import F32
 
 

@@ -5,9 +5,9 @@ Each function takes six-channel stretches at the any-orientation recipe's rate, 
 
 import numpy as np
 
-from edge_har.adapt.mounting import up_of
 from edge_har.arrays import F32, F64
 from edge_har.signal.samples import GRAVITY_MPS2
+from edge_har.teaching.body import up_of
 from edge_har_export.training.any_orientation import RATE_HZ
 from edge_har_export.training.trunk import as_sensed, log_uniform
 

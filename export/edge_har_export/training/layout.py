@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from edge_har.adapt.mounting import up_of
 from edge_har.errors import EdgeHarError
 from edge_har.model.manifest import Manifest
 from edge_har.signal.samples import ACC, GYRO, Samples
+from edge_har.teaching.body import up_of
 from edge_har_export.datasets.dataset import Classes, CutWindows, Recording, classes_of, label_runs, step_s
 from edge_har_export.training import any_orientation
 from edge_har_export.training.corpus import Source

@@ -9,15 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge_har.adapt.height import DOWN, UNKNOWN, UP, Height
-from edge_har.adapt.mounting import Mounting, angles_deg, up_of
 from edge_har.adapt.smoothing import softmax
-from edge_har.adapt.state import Arrays, fill
-from edge_har.arrays import F32, Bools
-from edge_har.model.manifest import Manifest
+from edge_har.adapt.state import fill
+from edge_har.arrays import F32, Arrays, Bools
+from edge_har.model.manifest import Manifest, Role
 from edge_har.signal.window import Window
+from edge_har.teaching.body import DOWN, UNKNOWN, UP, Height, Mounting, angles_deg, up_of
 
-STANDING, SITTING = "standing", "sitting"
 NEAR_DEG = 10.0
 _FAR_DEG = 35.0  # beyond this a direction is another posture, or another mounting
 _FLAT_DEG = 60.0  # from upright
@@ -33,6 +31,7 @@ _QUIET_MPS2 = 0.3
 class Posture:
     key: str  # the same for one lesson in every run
     label: str
+    role: Role | None
     up: F32  # in the sensor's frame, during the lesson
 
 
@@ -97,7 +96,8 @@ class Postures:
     def shares(self, window: Window) -> F32:
         """For a window at rest: how likely each known posture is, and last, that it is none of them."""
         up, directions = up_of(window.values), self.directions()
-        angles, standing, sitting = angles_deg(directions, up), self._named(STANDING), self._named(SITTING)
+        angles = angles_deg(directions, up)
+        standing, sitting = self._having("standing"), self._having("sitting")
         is_full_set = standing.any() and sitting.any()
         if window.trusted and window.values[:, :3].std(axis=0).max() < _QUIET_MPS2:
             self._check_fit(float(angles.min()) if is_full_set else 0.0)
@@ -123,8 +123,8 @@ class Postures:
             scores[:-1] -= math.log(_HEIGHT_FACTOR) * against
         return softmax(scores * _DECISIVENESS)
 
-    def _named(self, label: str) -> Bools:
-        return np.array([posture.label.casefold() == label for posture in self.known], bool)
+    def _having(self, role: Role) -> Bools:
+        return np.array([posture.role == role for posture in self.known], bool)
 
     def _check_fit(self, nearest_deg: float) -> None:
         """Before a walk, a first rest that is like no taught posture means that the sensor was turned."""
@@ -139,7 +139,7 @@ class Postures:
 
     def _is_misplaced(self) -> bool:
         """Whether the sensor was turned between the lessons and the first walk, which cannot be undone."""
-        standing = [p.up for p in self.known if p.label.casefold() == STANDING and p.key not in self._bound]
+        standing = [p.up for p in self.known if p.role == "standing" and p.key not in self._bound]
         upright = self.mounting.axes[:, 0]
         return self.mounting.is_sure and bool(standing) and bool(angles_deg(standing[-1], upright) > _FAR_DEG)
 

@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 from edge_har import EdgeHarError, Recogniser
-from edge_har.adapt.examples import MAX_KEPT_S, duration_s
+from edge_har.adapt.profile_store import Profile, decode, encode
 from edge_har.sensors.simulator import simulate
 from edge_har.signal.samples import ACC
+from edge_har.teaching.lessons import MAX_KEPT_S, duration_s
 
 POSTURES = {"standing": "still", "sitting": "sitting", "lying": "lying"}  # as the simulator names them
 
@@ -133,3 +134,19 @@ def test_a_useless_lesson_is_refused_and_changes_nothing(fault):
         recogniser.teach("squats", samples)
     assert "squats" not in recogniser.labels
     assert not recogniser.state().lessons
+
+
+@pytest.mark.parametrize("spell", [str.upper, lambda label: label[::-1]])
+def test_nothing_hangs_on_how_labels_are_spelt(spell):
+    plain = taught(*POSTURES, "walking", "squatting")
+    manifest = plain.model.manifest
+    roles = {spell(label): role for label, role in manifest.roles.items()}
+    manifest = replace(manifest, labels=tuple(map(spell, manifest.labels)), roles=roles)
+    renamed = Recogniser(replace(plain.model, manifest=manifest))
+    for lesson in plain.state().lessons:
+        needs_role = lesson.label in ("standing", "sitting") and spell is not str.upper
+        renamed.teach(spell(lesson.label), lesson.samples, lesson.label if needs_role else None)
+    renamed.restore(decode(encode(Profile(renamed.state())), "stored").state)
+    samples = turned(routine("walking", "still", "sitting", "lying", "squatting", "running", "walking"), 0)
+    expected = [{spell(k): v for k, v in p.probabilities.items()} for p in plain.push(samples)]
+    assert [p.probabilities for p in renamed.push(samples)] == expected

@@ -1,17 +1,19 @@
-"""How the sensor sits on the wearer, as walking shows it."""
+"""What the stream shows of the body: how the sensor sits on it, and whether it last rose or sank."""
 
 import math
 
 import numpy as np
 
-from edge_har.adapt.state import Arrays
-from edge_har.arrays import F32
+from edge_har.arrays import F32, Arrays
 from edge_har.signal.frontend import body_axes
 
 _STEPS_WINDOWS = 3  # of walking, before its axes are believed
 _MEMORY_WINDOWS = 20
 # A change of gait moves the axes too: up a little, and ahead a lot.
 _TILTED_DEG, _TURNED_DEG = 20.0, 70.0
+UP, UNKNOWN, DOWN = 1, 0, -1
+_REACH_S = 1.0
+_LEAST_SPEED_MPS = 0.13  # fidgeting stays below this, and sitting down goes well above
 
 
 def up_of(values: F32) -> F32:
@@ -26,6 +28,8 @@ def angles_deg(directions: F32, other: F32) -> F32:
 
 
 class Mounting:
+    """The wearer's axes in the sensor's frame, as walking shows them."""
+
     def __init__(self) -> None:
         self.axes = np.zeros((3, 3), np.float32)  # the wearer's up, ahead and side; zero until a walk
         self._walk = np.zeros((3, 3), np.float32)  # their running mean over the latest walk
@@ -61,3 +65,35 @@ class Mounting:
 def _differ(axes: F32, other: F32) -> bool:
     up, ahead, _ = (axes * other).sum(axis=0).tolist()
     return bool(up < math.cos(math.radians(_TILTED_DEG)) or ahead < math.cos(math.radians(_TURNED_DEG)))
+
+
+class Height:
+    """At the waist, sitting and standing can tilt a sensor alike, but a rise or fall lies between them."""
+
+    def __init__(self, window_samples: int, rate_hz: float) -> None:
+        # A push and then a brake is a burst of vertical speed. Each row measures it at one moment.
+        t_s = np.arange(window_samples) / rate_hz
+        ahead_s = t_s - t_s[window_samples // 4 : -(window_samples // 4), None]
+        weights = (
+            -np.sign(ahead_s) * np.cos(np.pi / 2 * np.minimum(np.abs(ahead_s) / _REACH_S, 1)) / (2 * rate_hz)
+        )
+        self._speeds: F32 = (weights - weights.mean(axis=1, keepdims=True)).astype(np.float32)
+        self._state = np.zeros(2)  # the answer, and the fading speed of the burst that gave it
+
+    @property
+    def last(self) -> int:
+        return int(self._state[0])
+
+    def arrays(self) -> Arrays:
+        return {"height": self._state}
+
+    def set(self, last: int, firmness_mps: float = 0.0) -> None:
+        """Only a burst faster than `firmness_mps` changes it in the next few seconds."""
+        self._state[:] = last, firmness_mps
+
+    def moved(self, values: F32) -> None:
+        speeds_mps = self._speeds @ np.linalg.norm(values[:, :3], axis=1)
+        peak_mps = float(speeds_mps[np.abs(speeds_mps).argmax()])
+        self._state[1] *= 0.8  # a burst's rebound is weaker than the burst, and comes soon
+        if abs(peak_mps) > max(_LEAST_SPEED_MPS, self._state[1]):
+            self._state[:] = np.sign(peak_mps), abs(peak_mps)

@@ -1,4 +1,4 @@
-"""Signatures: points that are close when one wearer does one thing, whatever the network calls it.
+"""Embeddings: points that are close when one wearer does one thing, whatever the network calls it.
 
 The classifier's features forget whatever does not separate the training classes. The BN moments, which
 the graph returns anyway, still hold it.
@@ -6,7 +6,7 @@ the graph returns anyway, still hold it.
 
 import numpy as np
 
-from edge_har.adapt.smoothing import log_softmax
+from edge_har.adapt.smoothing import log_softmax, softmax
 from edge_har.arrays import F32
 from edge_har.errors import EdgeHarError
 from edge_har.model.backends import Backend
@@ -14,6 +14,9 @@ from edge_har.model.file import Model
 from edge_har.signal.window import Mode
 
 MAX_FEATURES = 1024  # projecting more would take as long as the graph, so the class scores stand in
+_USUAL = 1.8  # mean squared z-score; about 19 in 20 windows of new people stay below it
+_UNHEARD_OF = 3.3
+_MOST_DOUBT = 0.6
 
 
 class Describer:
@@ -40,20 +43,17 @@ class Describer:
         return self.vector
 
 
-class Signer:
+class Embedder:
     """Runs the graph on a window, and returns all that adaptation and teaching need from it."""
 
     def __init__(self, model: Model, backend: Backend) -> None:
         self._model, self._backend, self._describer = model, backend, Describer(model)
-        arrays = model.arrays
         self._maps = {}
         for mode in model.manifest.modes:
-            projection, centre = arrays.get(f"{mode}.projection"), arrays.get(f"{mode}.centre")
-            if (
-                projection is None
-                or centre is None
-                or projection.shape != (len(centre), len(self._describer.vector))
-            ):
+            projection, centre = (
+                model.arrays.get(f"{mode}.{name}", np.empty(0)) for name in ("projection", "centre")
+            )
+            if projection.shape != (len(centre), len(self._describer.vector)):
                 raise EdgeHarError(
                     f"The model {model.manifest.name} lacks the statistics that adaptation needs. "
                     "Export it again with sample data, or use --adapt off."
@@ -62,9 +62,36 @@ class Signer:
         self.dimensions = len(self._maps[model.manifest.modes[0]][1])
 
     def read(self, inputs: F32, mode: Mode) -> tuple[F32, F32, F32]:
-        """The network's log-probabilities, the signature, and the BN moments (valid until the next call)."""
+        """The network's log-probabilities, the embedding, and the BN moments (valid until the next call)."""
         features, moments = self._backend.features_and_moments(inputs)
         scores = self._model.scores(features)
+        return log_softmax(scores), self.embed(features, scores, moments, mode), moments
+
+    def embed(self, features: F32, scores: F32, moments: F32, mode: Mode) -> F32:
         projection, centre = self._maps[mode]
-        signature = projection.dot(self._describer.describe(features, scores, moments)) - centre
-        return log_softmax(scores), signature, moments
+        embedding: F32 = projection.dot(self._describer.describe(features, scores, moments)) - centre
+        return embedding
+
+
+class Novelty:
+    """Lowers confidence when a window is unlike its class in training, if that had wearers enough to tell.
+
+    A classifier picks the least bad class with great confidence, even for a spinning or vibrating sensor.
+    """
+
+    def __init__(self, model: Model, mode: Mode) -> None:
+        self._typical: F32 | None = model.arrays.get(f"{mode}.class_signatures")  # means and inverse spreads
+        # At rest, an embedding only describes the sensor's noise and bias.
+        self._exempt = [role in ("other", "still") for role in model.manifest.label_roles]
+
+    def temper(self, scores: F32, embedding: F32) -> F32:
+        """Scores with the same order, and as much flatter as the window is novel."""
+        best = scores.argmax()
+        if self._typical is None or self._exempt[best]:
+            return scores
+        z_scores = (embedding - self._typical[best, 0]) * self._typical[best, 1]
+        excess = (float(z_scores.dot(z_scores)) / len(z_scores) - _USUAL) / (_UNHEARD_OF - _USUAL)
+        if not excess > 0:
+            return scores
+        doubt = _MOST_DOUBT * min(excess, 1)
+        return np.log(softmax(scores) * (1 - doubt) + doubt / len(scores))

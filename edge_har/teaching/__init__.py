@@ -1,0 +1,1 @@
+"""Labels that a wearer teaches: a stage after the adapter, whichever that is."""

@@ -1,0 +1,135 @@
+"""Lessons as a model reads them: their windows, their examples, and which of them a window is like."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge_har.adapt.state import Lesson
+from edge_har.arrays import F32
+from edge_har.errors import EdgeHarError
+from edge_har.model.manifest import Manifest
+from edge_har.signal.samples import Samples
+from edge_har.signal.window import Mode, Window
+
+MAX_WINDOWS = 40  # of one lesson
+MAX_KEPT_S = 120.0
+_EXCERPTS = 20
+_REACH = 1.4  # of a lesson, on top of its own spread
+_REACH_PER_LOG_LESSON = 1.2  # the more has been taught, the likelier it is that a window is some of it
+_MOST_FOR_TILT = 0.3
+_USUAL_LENGTH = 2.5
+
+
+@dataclass(frozen=True)
+class LessonReport:
+    """What came of teaching."""
+
+    label: str
+    windows: int
+    seconds: float
+    resembles: str | None  # a label that it may be confused with
+
+
+@dataclass(frozen=True)
+class Learnt:
+    """What has been learnt about a wearer, in plain facts."""
+
+    seen_s: dict[str, float]  # by label: how much of it the adaptation rests on
+    taught_s: dict[str, float]  # by label
+
+    @classmethod
+    def of(cls, seen_s: dict[str, float], lessons: list[Lesson]) -> "Learnt":
+        taught_s = dict.fromkeys((lesson.label for lesson in lessons), 0.0)
+        for lesson in lessons:
+            taught_s[lesson.label] += duration_s(lesson.samples)
+        return cls(seen_s, taught_s)
+
+    def sentences(self) -> list[str]:
+        seen = ", ".join(f"{label} ({_duration(s)})" for label, s in self.seen_s.items())
+        taught = ", ".join(f"{label} ({_duration(s)})" for label, s in self.taught_s.items())
+        return [
+            f"Has adapted to this wearer's {seen}." if seen else "Has not adapted to this wearer yet.",
+            f"Was taught {taught}." if taught else "Has not been taught anything.",
+        ]
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def excerpts(samples: Samples) -> Samples:
+    """A long recording as short pieces from all along it, which bounds a profile's size."""
+    if not len(samples) or duration_s(samples) <= MAX_KEPT_S:
+        return samples
+    starts_s = samples.t_s[np.linspace(0, len(samples), _EXCERPTS, endpoint=False).astype(int)]
+    edges = samples.t_s.searchsorted((starts_s, starts_s + MAX_KEPT_S / _EXCERPTS))
+    return Samples.join([samples[start:stop] for start, stop in edges.T.tolist()])
+
+
+def duration_s(samples: Samples) -> float:
+    """Without the gaps."""
+    steps_s = np.diff(samples.t_s)
+    return float(steps_s[(steps_s > 0) & (steps_s < 1)].sum())
+
+
+def windows_of(lesson: Lesson, manifest: Manifest) -> list[Window]:
+    """Sound windows from all along the lesson; none if it lacks a channel that this model needs."""
+    try:
+        windows = manifest.windower(max(manifest.window_samples // 6, 1)).push(lesson.samples)
+    except EdgeHarError:
+        return []
+    sound = [window for window in windows if window.trusted]
+    return [
+        sound[index] for index in np.linspace(0, len(sound) - 1, min(len(sound), MAX_WINDOWS)).astype(int)
+    ]
+
+
+@dataclass(frozen=True)
+class Examples:
+    """One lesson as the network reads it."""
+
+    label: str
+    embeddings: dict[Mode, F32]
+    probabilities: F32  # the network's mean
+    up: F32 | None  # gravity's direction, where the embedding ignores it
+    posture_of: str | None  # for a posture, the label of rest that it divides
+
+
+class Gallery:
+    """Lessons gathered into arrays, so that a window costs the same few calls however many there are."""
+
+    def __init__(self, lessons: Sequence[Examples], mode: Mode) -> None:
+        each = [_tempered(lesson.embeddings[mode]) for lesson in lessons]
+        # Halfway to their mean, examples keep the lesson's variety without the noise of single windows.
+        self._points = np.concatenate([(points + points.mean(axis=0)) / 2 for points in each])
+        self._starts = np.cumsum([0, *map(len, each[:-1])])
+        spreads = [np.median(np.square(points - points.mean(axis=0)).sum(axis=1)) for points in each]
+        self.reaches = _REACH + np.array(spreads, np.float32)
+        self._ups = None if lessons[0].up is None else np.array([lesson.up for lesson in lessons])
+
+    def distances(self, embedding: F32) -> F32:
+        """To the nearest example of each lesson."""
+        offsets = self._points - _tempered(embedding)
+        nearest: F32 = np.minimum.reduceat(np.einsum("ij,ij->i", offsets, offsets), self._starts)
+        return nearest
+
+    def scores(self, embedding: F32, up: F32) -> F32:
+        """For each lesson, and last for none of them."""
+        distances = self.distances(embedding)
+        if self._ups is not None:
+            # Only relative to the best match, so that a sensor turned another way costs all lessons alike.
+            tilts = np.minimum(10 * (1 - self._ups @ up), _MOST_FOR_TILT)
+            distances += tilts - tilts[distances.argmin()]
+        reach = self.reaches[distances.argmin()] + _REACH_PER_LOG_LESSON * math.log(len(distances))
+        return -np.append(distances, np.float32(reach))
+
+
+def _tempered(embeddings: F32) -> F32:
+    """Vigorous movement lies far out and varies more; this draws it in, so that one reach fits all."""
+    lengths = np.linalg.norm(embeddings, axis=-1, keepdims=True)
+    tempered: F32 = embeddings * np.sqrt(_USUAL_LENGTH / (lengths + 1e-6))
+    return tempered

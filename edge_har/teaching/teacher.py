@@ -1,0 +1,172 @@
+"""Taught labels: labelled examples in embedding space, which overrule the adapter near them."""
+
+import zlib
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import get_args
+
+import numpy as np
+
+from edge_har.adapt.embedding import Embedder
+from edge_har.adapt.smoothing import Smoother
+from edge_har.adapt.state import Lesson, below, fill, prefixed
+from edge_har.arrays import F32, Arrays
+from edge_har.errors import EdgeHarError
+from edge_har.model.backends import Backend
+from edge_har.model.file import Model
+from edge_har.model.manifest import Role, roles_by_name
+from edge_har.names import check_name
+from edge_har.signal.frontend import FRONT_ENDS
+from edge_har.signal.samples import ACC, Samples
+from edge_har.signal.window import Mode, Window
+from edge_har.teaching.body import angles_deg, up_of
+from edge_har.teaching.lessons import Examples, Gallery, LessonReport, duration_s, excerpts, windows_of
+from edge_har.teaching.postures import NEAR_DEG, Posture, Postures
+
+MAX_LESSONS = 100
+# Until walking has shown the mounting, a posture is named but not believed.
+_UNSURE_POSTURE, _UNSURE_STILL = 0.48, 0.42
+
+
+class Teacher:
+    def __init__(self, model: Model, open_backend: Callable[[], Backend]) -> None:
+        self._model, self._manifest, self._open_backend = model, model.manifest, open_backend
+        self._front_end = FRONT_ENDS[model.manifest.front_end]
+        self._any_orientation = model.manifest.front_end == "gravity"
+        self.restore([], {})
+
+    @cached_property
+    def _embedder(self) -> Embedder:
+        """On a back end of its own, which keeps the source's BN statistics, so lessons never go stale."""
+        return Embedder(self._model, self._open_backend())
+
+    def restore(self, lessons: list[Lesson], stored: Arrays) -> None:
+        """Take these lessons, keeping even those that this model can make nothing of."""
+        self.labels, self.lessons = self._manifest.labels, list(lessons)
+        self._roles: dict[str, Role] = dict(self._manifest.roles)
+        self._examples: list[Examples] = []
+        self._postures = Postures(self._manifest)
+        for lesson in lessons:
+            if windows := windows_of(lesson, self._manifest):
+                self._add(lesson, self._read(self._spelt(lesson.label), windows), windows)
+        self._index()
+        self._postures.restore(below("postures", stored))
+        if "belief" in stored and stored["belief"].shape == self._smoother.belief.shape:
+            fill({"belief": self._smoother.belief}, stored)
+
+    def state(self) -> Arrays:
+        return {"belief": self._smoother.belief, **prefixed("postures", self._postures.arrays())}
+
+    def teach(self, label: str, samples: Samples, role: Role | None) -> LessonReport:
+        label = self._spelt(check_name(label, "label"))
+        if role not in (None, *get_args(Role)):
+            raise EdgeHarError(f"There is no role {role!r}. Choose from {', '.join(get_args(Role))}.")
+        if len(self.lessons) >= MAX_LESSONS:
+            raise EdgeHarError(f"A wearer can have at most {MAX_LESSONS} lessons. Forget a label first.")
+        lesson = Lesson(label, replace(excerpts(samples), labels=None), role)
+        if not (windows := windows_of(lesson, self._manifest)):
+            raise EdgeHarError(
+                f"Nothing was learnt about {label}: the recording is too short, stuck, or lacks a channel "
+                "that the model needs. Check it with `edge-har probe`, and record ten seconds."
+            )
+        examples = self._read(label, windows)
+        resembles = self._look_alike(examples)
+        self.lessons.append(lesson)
+        self._add(lesson, examples, windows)
+        self._index()
+        return LessonReport(label, len(windows), duration_s(samples), resembles)
+
+    def revise(
+        self, window: Window, inputs: F32, probabilities: F32, shared: Callable[[], F32 | None]
+    ) -> F32:
+        """Probabilities over `labels`, from those over the model's own; `shared` is the adapter's pass."""
+        if not self._examples:
+            return probabilities
+        mode = window.mode
+        if mode not in self._galleries:  # some lesson was recorded without a gyro
+            mode, inputs = "no_gyro", self._front_end(window.values[:, : len(ACC)])
+        if mode != window.mode or (embedding := shared()) is None:
+            embedding = self._embedder.read(inputs, mode)[1]
+        scores = self._galleries[mode].scores(embedding, up_of(window.values))
+        self._smoother.step(scores, not window.follows_gap)
+        shares = self._smoother.belief
+        revised: F32 = shares[:-1] @ self._votes
+        revised[: len(probabilities)] += shares[-1] * probabilities
+        if self._any_orientation:
+            role = self._roles.get(self.labels[best := int(revised.argmax())])
+            self._postures.follow(window, role == "walking")
+            if role == "still" and self._postures.known:
+                self._split_still(window, revised, best)
+        return revised
+
+    def _spelt(self, label: str) -> str:
+        return next((known for known in self.labels if known.casefold() == label.casefold()), label)
+
+    def _split_still(self, window: Window, probabilities: F32, still: int) -> None:
+        """Hand the probability of rest to the taught postures."""
+        shares = self._postures.shares(window)
+        shares *= probabilities[still]
+        probabilities[still] = shares[-1]
+        for posture, share in zip(self._postures.known, shares[:-1], strict=True):
+            probabilities[self.labels.index(posture.label)] += share
+        chosen = int(probabilities.argmax())
+        if chosen != still and not self._postures.mounting.is_sure:
+            probabilities[:] = (1 - _UNSURE_POSTURE - _UNSURE_STILL) / len(probabilities)
+            probabilities[chosen] += _UNSURE_POSTURE
+            probabilities[still] += _UNSURE_STILL
+
+    def _read(self, label: str, windows: list[Window]) -> Examples:
+        embeddings: dict[Mode, F32] = {}
+        log_probabilities = []
+        for mode in self._manifest.modes:
+            columns = len(ACC) if mode == "no_gyro" else len(self._manifest.channels)
+            fitting = [window.values[:, :columns] for window in windows if window.values.shape[1] >= columns]
+            if read := [self._embedder.read(self._front_end(values), mode)[:2] for values in fitting]:
+                log_probabilities += [logs for logs, _ in read]
+                embeddings[mode] = np.array([embedding for _, embedding in read])
+        probabilities = np.exp(log_probabilities).mean(axis=0)
+        if not self._any_orientation:
+            return Examples(label, embeddings, probabilities, None, None)
+        taken_for = self._manifest.labels[probabilities.argmax()]
+        is_posture = self._roles.get(taken_for) == "still" and label not in self._manifest.labels
+        up = up_of(np.concatenate([window.values[:, : len(ACC)] for window in windows]))
+        return Examples(label, embeddings, probabilities, up, taken_for if is_posture else None)
+
+    def _add(self, lesson: Lesson, examples: Examples, windows: list[Window]) -> None:
+        label = examples.label
+        self._examples.append(examples)
+        if label not in self.labels:
+            self.labels += (label,)
+            self._roles |= roles_by_name([label], get_args(Role))
+        if lesson.role:
+            self._roles[label] = lesson.role
+        if examples.posture_of and examples.up is not None:
+            key = f"{zlib.crc32(lesson.samples.values.tobytes(), zlib.crc32(lesson.label.encode())):08x}"
+            self._postures.add(Posture(key, label, self._roles.get(label), examples.up))
+        elif self._any_orientation and self._roles.get(label) == "walking":
+            self._postures.taught_walking(windows)
+
+    def _index(self) -> None:
+        lessons = self._examples
+        modes = [mode for mode in self._manifest.modes if all(mode in one.embeddings for one in lessons)]
+        self._galleries = {mode: Gallery(lessons, mode) for mode in modes if lessons}
+        # All postures vote for rest first, and gravity then decides between them.
+        votes = [self.labels.index(one.posture_of or one.label) for one in lessons]
+        self._votes = np.eye(len(self.labels), dtype=np.float32)[votes]
+        self._smoother = Smoother(len(lessons) + 1, stay=0.95, evidence=1.5)
+
+    def _look_alike(self, new: Examples) -> str | None:
+        if new.posture_of and new.up is not None:
+            near = zip(self._postures.known, angles_deg(self._postures.directions(), new.up), strict=True)
+            return next((p.label for p, angle in near if angle < NEAR_DEG and p.label != new.label), None)
+        mode = next((mode for mode in self._galleries if mode in new.embeddings), None)
+        if mode is not None:
+            gallery = self._galleries[mode]
+            distances = np.median([gallery.distances(point) for point in new.embeddings[mode]], axis=0)
+            for old, distance, reach in zip(self._examples, distances, gallery.reaches, strict=True):
+                if distance < reach and old.label != new.label:
+                    return old.label
+        taken_for = self._manifest.labels[new.probabilities.argmax()]
+        is_new = new.label not in self._manifest.labels and self._roles.get(taken_for) != "other"
+        return taken_for if is_new and new.probabilities.max() > 0.9 else None
