@@ -9,7 +9,7 @@ from tests.release.installs import PROJECT, checkout_predictions, predictions, r
 RUNTIME_TESTS = [
     "tests/adapt/test_stream.py",
     "tests/adapt/test_support.py",
-    "tests/adapt/test_teaching.py",
+    "tests/teaching/test_teaching.py",
     "tests/model/test_file.py",
     "tests/sensors/formats/test_binary_formats.py",
     "tests/sensors/formats/test_xsens.py",
