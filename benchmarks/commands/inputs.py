@@ -16,6 +16,7 @@ from edge_har.recording import RecordingWriter
 from edge_har.sensors.simulator import simulate
 from edge_har.session.profile_keeper import ProfileKeeper
 from edge_har.signal.samples import ACC, GYRO
+from edge_har_export.baselines.adaptable import descend
 from edge_har_export.datasets.dataset import label_runs
 
 ACTIVITIES = ("still", "walking", "running", "cycling")
@@ -92,7 +93,5 @@ def _trained() -> nn.Module:
     module = network()
     optimiser = torch.optim.Adam(module.parameters(), 0.01)
     for _ in range(100):
-        optimiser.zero_grad()
-        torch.autograd.backward(nn.functional.cross_entropy(module(windows), label_ids))
-        optimiser.step()
+        descend(optimiser, nn.functional.cross_entropy(module(windows), label_ids))
     return module

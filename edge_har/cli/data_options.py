@@ -1,12 +1,20 @@
-"""The arguments that the workstation's commands share: which data to read, and how to train on it."""
+"""What the workstation's commands share: which data to read, how to train on it, and the model to write."""
 
 import argparse
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from edge_har.cli.source_options import overrides
 from edge_har.errors import EdgeHarError
+from edge_har.names import printable
+
+if TYPE_CHECKING:
+    from edge_har.model.file import Model
+    from edge_har_export.datasets import Dataset, LabelMap
+    from edge_har_export.progress import Observer
 
 
 def add_data_arguments(parser: argparse.ArgumentParser) -> None:
@@ -80,6 +88,36 @@ def chosen_people(args: argparse.Namespace) -> list[str] | None:
         else:
             people.append(name)
     return people or None
+
+
+def load_data(args: argparse.Namespace, all_units: bool) -> "tuple[Dataset, LabelMap | None]":
+    from edge_har_export.datasets import load_dataset
+    from edge_har_export.datasets.label_map import read_label_map
+
+    dataset = load_dataset(args.data, chosen_people(args), all_units=all_units, overrides=overrides(args))
+    return dataset, read_label_map(args.label_map, dataset) if args.label_map else None
+
+
+@contextmanager
+def making_a_model() -> "Iterator[Observer]":
+    from edge_har_export.progress import OnStderr
+
+    with closing(OnStderr()) as observer:
+        try:
+            yield observer
+        except KeyboardInterrupt:
+            observer.say("Stopped, so no model was written.")
+            raise
+
+
+def write_model(model: "Model", path: Path, summarise: Callable[[], str]) -> None:
+    """The file comes first, so that no fault in the summary can cost the training."""
+    from edge_har.model.file import save_model
+
+    save_model(model, path)
+    print(summarise())
+    use = "evaluate DATA" if model.manifest.evaluation_only else "run --device PORT"
+    print(printable(f"Wrote {path}. Use it with: edge-har {use} --model {path}"))
 
 
 def check_output(path: Path, suffix: str) -> None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from edge_har.atomic import write_atomically
 from edge_har.cli import data_options
 from edge_har.cli.settings import BACKEND_CHOICES
-from edge_har.cli.source_options import add_override_arguments, overrides
+from edge_har.cli.source_options import add_override_arguments
 from edge_har.errors import needs_extra
 from edge_har.session.settings import DEFAULT_BATCH
 
@@ -87,7 +87,7 @@ def _one_fold(args: argparse.Namespace) -> "tuple[Iterator[tuple[Model, Dataset]
     from edge_har_export.datasets.label_map import label_map_for
 
     model = load_model(args.model)
-    dataset, given = _load(args, needs_all_units(model.manifest.channels))
+    dataset, given = data_options.load_data(args, needs_all_units(model.manifest.channels))
     return iter([(model, dataset)]), label_map_for(dataset, model.manifest.labels, given)
 
 
@@ -100,15 +100,6 @@ def _trained_folds(
     from edge_har_export.training.plan import Plan
 
     plan = Plan(seed=args.seed, **data_options.training_choices(args))
-    dataset, given = _load(args, plan.takes_all_units)
+    dataset, given = data_options.load_data(args, plan.takes_all_units)
     label_map = own_labels(dataset, given)
     return leave_one_out(Source(dataset, label_map), plan, observer), label_map
-
-
-def _load(args: argparse.Namespace, all_units: bool) -> "tuple[Dataset, LabelMap | None]":
-    from edge_har_export.datasets import load_dataset
-    from edge_har_export.datasets.label_map import read_label_map
-
-    people = data_options.chosen_people(args)
-    dataset = load_dataset(args.data, people, all_units=all_units, overrides=overrides(args))
-    return dataset, read_label_map(args.label_map, dataset) if args.label_map else None

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from edge_har.cli.data_options import add_selection_arguments, check_output, chosen_people
-from edge_har.cli.source_options import add_override_arguments, overrides
+from edge_har.cli.data_options import add_selection_arguments, check_output, load_data
+from edge_har.cli.source_options import add_override_arguments
 from edge_har.errors import needs_extra
 
 
@@ -26,15 +26,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     check_output(args.out, ".ehar")
     with needs_extra("train", "export"):
-        from edge_har_export.datasets import load_dataset, needs_all_units
-        from edge_har_export.datasets.label_map import read_label_map
+        from edge_har_export.datasets import needs_all_units
         from edge_har_export.own_network import export_network, load_network, read_spec
 
     spec = read_spec(args.spec)
     network = load_network(args.factory, args.weights, spec.arguments)
-    wide = needs_all_units(spec.channels)
-    dataset = load_dataset(args.data, chosen_people(args), all_units=wide, overrides=overrides(args))
-    label_map = read_label_map(args.label_map, dataset) if args.label_map else None
+    dataset, label_map = load_data(args, needs_all_units(spec.channels))
     print(*export_network(network, spec, dataset, args.out, label_map).sentences(), sep="\n")
     print(f"Wrote {args.out}.")
     return 0

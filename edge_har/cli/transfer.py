@@ -1,10 +1,9 @@
 """`edge-har transfer`: a model file for a new wearer, from their unlabelled recordings."""
 
 import argparse
-from contextlib import closing
 from pathlib import Path
 
-from edge_har.cli import data_options, model_output
+from edge_har.cli import data_options
 from edge_har.cli.source_options import add_override_arguments, overrides
 from edge_har.errors import needs_extra
 
@@ -40,7 +39,6 @@ def main(args: argparse.Namespace) -> int:
     data_options.check_output(args.out, ".ehar")
     with needs_extra("train", "transfer"):
         from edge_har.model.file import load_model
-        from edge_har_export.progress import OnStderr
         from edge_har_export.training.plan import Plan
         from edge_har_export.transfer.pipeline import PAPER_NETWORK, transfer
         from edge_har_export.transfer.reading import Folders
@@ -53,7 +51,7 @@ def main(args: argparse.Namespace) -> int:
         args.data, data_options.chosen_people(args), args.label_map, args.target, args.target_person
     )
     source, wearer = folders.read(start, plan, overrides(args))
-    with closing(OnStderr()) as observer, model_output.reporting_a_stop(observer.say):
+    with data_options.making_a_model() as observer:
         result = transfer(source, wearer, args.method, start, plan, observer)
-    model_output.write(result.model, args.out, result.summary)
+    data_options.write_model(result.model, args.out, result.summary)
     return 0

@@ -60,7 +60,7 @@ def test_continual_meets_the_others_in_rising_order(plan):
     assert [set(part.people) for part in (source, *targets)] == [{3}, {1}, {2}, {4}, {5}]
 
 
-@pytest.mark.parametrize("method", ["only-source", "wd", "cmmd"])
+@pytest.mark.parametrize("method", ["only-source", "mmd", "dann", "wd", "cmmd"])
 def test_the_published_transfer_network_and_schedule_take_steps(method, plan):
     result = transfer_paper.run(replace(PAIR, target=7), method, replace(plan, published=True))
     assert len(result["curve"]) == 2

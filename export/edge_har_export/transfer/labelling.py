@@ -4,7 +4,7 @@ One person's windows of one activity lie close together, wherever other people's
 pooled among neighbours, and a cluster is labelled as a whole.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy import sparse
@@ -27,7 +27,12 @@ MAX_SHARED_LINKS = 0.1
 
 
 def guess_labels(
-    network: Callable[[F32], F32], source: F32, label_ids: Ints, amounts: F64, target: F32
+    network: Callable[[F32], F32],
+    source: F32,
+    label_ids: Ints,
+    amounts: F64,
+    target: F32,
+    other_ids: Sequence[int] = (),
 ) -> Ints:
     """`source` is a sample of augmented windows; `amounts` says how much of each class was recorded."""
     scale = source.std((0, 1)) + np.float32(1e-6)
@@ -48,7 +53,9 @@ def guess_labels(
     links = _links(described)
     for _ in range(POOLING_ROUNDS):
         evidence = (evidence + links @ evidence) / 2
-    return _spread_out(evidence, links, np.maximum(amounts / np.median(amounts[present]), 1))
+    guesses = _spread_out(evidence, links, np.maximum(amounts / np.median(amounts[present]), 1))
+    # `other` is no cluster: pooling would draw the ends of every rest into it.
+    return np.where(np.isin(guesses, other_ids), by_network.argmax(1), guesses)
 
 
 def _fit_class_means(source: Descriptors, label_ids: Ints) -> Callable[[Descriptors], F64]:

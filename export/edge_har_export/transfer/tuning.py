@@ -37,18 +37,14 @@ def guess(network: Rebuilt, corpus: Corpus, target: Target, rng: np.random.Gener
     picks = corpus.pick(SAMPLE_WINDOWS, rng)
     picks = picks[corpus.targets[picks].sum(1) == 1]
     sample = RECIPES[corpus.manifest.front_end].draw(corpus, picks, rng)
-    guesses = guess_labels(
+    return guess_labels(
         lambda inputs: logits_of(network, inputs),
         sample,
         corpus.targets[picks].argmax(1),
         np.array(list(corpus.seconds().values())),
         target.inputs,
+        [index for index, role in enumerate(corpus.manifest.label_roles) if role == "other"],
     )
-    # `other` is no cluster: pooling would draw the ends of every rest into it.
-    is_other = np.array([role == "other" for role in corpus.manifest.label_roles])[guesses]
-    if is_other.any():
-        guesses[is_other] = logits_of(network, target.inputs[is_other]).argmax(1)
-    return guesses
 
 
 class Tuning:
