@@ -28,30 +28,26 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that `edge-har --help` does not pay for numpy.
 _HOMES = {
-    "Analyser": "analysers",
-    "EdgeHarError": "errors",
-    "End": "events",
-    "Event": "events",
-    "Output": "outputs",
-    "Prediction": "events",
-    "ProfileKeeper": "session.profile_keeper",
-    "ProfileStore": "adapt.profile_store",
-    "Recogniser": "recogniser",
-    "Samples": "signal.samples",
-    "Session": "session.loop",
-    "Settings": "session.settings",
-    "Status": "events",
-    "default_state_dir": "state_dir",
-    "load_model": "model.file",
-    "open_file": "sensors",
-    "open_run": "session.opening",
-    "open_sensor": "sensors",
-    "save_model": "model.file",
+    "adapt.profile_store": ["ProfileStore"],
+    "analysers": ["Analyser"],
+    "errors": ["EdgeHarError"],
+    "events": ["End", "Event", "Prediction", "Status"],
+    "model.file": ["load_model", "save_model"],
+    "outputs": ["Output"],
+    "recogniser": ["Recogniser"],
+    "sensors": ["open_file", "open_sensor"],
+    "session.loop": ["Session"],
+    "session.opening": ["open_run"],
+    "session.profile_keeper": ["ProfileKeeper"],
+    "session.settings": ["Settings"],
+    "signal.samples": ["Samples"],
+    "state_dir": ["default_state_dir"],
 }
-__all__ = list(_HOMES)
+__all__ = [name for names in _HOMES.values() for name in names]
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'edge_har' has no attribute {name!r}")
-    return getattr(import_module(f"edge_har.{_HOMES[name]}"), name)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"edge_har.{home}"), name)
+    raise AttributeError(f"module 'edge_har' has no attribute {name!r}")

@@ -10,27 +10,19 @@ import time
 import tty
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
-from edge_har.bench.figures import Spread, spread_ms
+from edge_har.bench.figures import Figure, spread_ms
 from edge_har.bench.processes import ENVIRONMENT, cpu_s, failure, peak_mb
-from edge_har.bench.rows import header, rows
+from edge_har.bench.steps import header, rows
 from edge_har.model.manifest import Manifest
 
 RATE_HZ = 100
+_PEAK_MB = {"onnx": 70, "tflite": 50}
 _PATIENCE_S = 60.0
 
 
-@dataclass(frozen=True)
-class Live:
-    delay_ms: Spread  # from the last byte of a window to its label, by the wall clock
-    busy_share: float  # of one core
-    silent_share: float
-    peak_mb: float
-
-
-def measure_live(run: Sequence[str], manifest: Manifest, seconds: float) -> Live:
+def measure_live(run: Sequence[str], manifest: Manifest, seconds: float, backend: str) -> list[Figure]:
     """`run` is the command without its device. The figures start after its first label."""
     with ExitStack() as stack:
         sensor_end, reader_end = os.openpty()
@@ -55,7 +47,12 @@ def measure_live(run: Sequence[str], manifest: Manifest, seconds: float) -> Live
         start_cpu_s = cpu_s(process.pid)
         time.sleep(seconds / 3)
         silent_share = (cpu_s(process.pid) - start_cpu_s) / (seconds / 3)
-        return Live(spread_ms(delays_s), busy_share, silent_share, peak_mb(process.pid))
+        return [
+            Figure("Live at 100 Hz: last byte to label", spread_ms(delays_s), "ms", backend),
+            Figure("Live at 100 Hz: CPU", 100 * busy_share, "% core", backend, 1),
+            Figure("Live, sensor silent: CPU", 100 * silent_share, "% core", backend),
+            Figure("Peak memory of `run`", peak_mb(process.pid), "MB", backend, _PEAK_MB[backend]),
+        ]
 
 
 class _Sensor:

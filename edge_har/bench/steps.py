@@ -4,7 +4,7 @@ import io
 import os
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import cycle, islice
 from typing import Any, TypeVar
 
@@ -12,20 +12,35 @@ import numpy as np
 
 from edge_har.bench.figures import Spread, spread_ms
 from edge_har.bench.processes import peak_mb
-from edge_har.bench.rows import header, rows
-from edge_har.outputs.jsonl import JsonLines
+from edge_har.outputs.stdout import JsonLines
 from edge_har.recogniser import Recogniser
 from edge_har.sensors.formats import make_decoder
 from edge_har.sensors.interpreter import Interpreter
 from edge_har.sensors.overrides import Overrides
+from edge_har.sensors.simulator import simulate
 from edge_har.signal.frontend import FRONT_ENDS
-from edge_har.signal.samples import Samples
+from edge_har.signal.samples import ACC, GYRO, Samples
 from edge_har.signal.windowing import Windower
 
 T = TypeVar("T")
 RATE_HZ = 50
 STAGES = ("decode", "resample", "front end", "graph", "adapt", "output")
 MOST_STEPS, FEWEST_STEPS = 2000, 5
+BOUTS = (("walking", 20), ("running", 15), ("still", 10), ("cycling", 15))
+
+
+def header(channels: Sequence[str]) -> bytes:
+    units = dict.fromkeys(ACC, " [m/s^2]") | dict.fromkeys(GYRO, " [rad/s]")
+    return f"t [s],{','.join(name + units.get(name, '') for name in channels)}\n".encode()
+
+
+def rows(channels: Sequence[str], rate_hz: float) -> Iterator[bytes]:
+    """A simulated wearer, without end. Channels that the simulator lacks repeat those it has."""
+    samples = simulate(BOUTS, rate_hz)
+    names = [name if name in samples.channels else ACC[i % len(ACC)] for i, name in enumerate(channels)]
+    form = b",%.3f" * len(channels)
+    texts = [form % tuple(values) for values in samples.columns(names).tolist()]
+    return (b"%.3f%s\n" % (count / rate_hz, text) for count, text in enumerate(cycle(texts)))
 
 
 def timed_steps(step: Callable[[T], object], inputs: Iterable[T], budget_s: float) -> list[float]:

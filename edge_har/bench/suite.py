@@ -10,14 +10,12 @@ from pathlib import Path
 from edge_har.bench.figures import Figure
 from edge_har.bench.live import measure_live
 from edge_har.bench.processes import EDGE_HAR, command_cpu_s, isolated
-from edge_har.bench.rows import header, rows
-from edge_har.bench.steps import RATE_HZ, hop_steps, stage_steps, window_steps
+from edge_har.bench.steps import RATE_HZ, header, hop_steps, rows, stage_steps, window_steps
 from edge_har.errors import EdgeHarError
 from edge_har.model.backends import open_backend, usable_backends
 from edge_har.model.file import DEFAULT_MODEL, load_model
 
 STEP = "A hop of samples to a prediction, p50 / p99 / max"
-_PEAK_MB = {"onnx": 70, "tflite": 50}
 _REPLAY_SPEED = 2500
 _HOUR_S = 3600
 
@@ -47,12 +45,8 @@ class Suite:
         best = open_backend(model, "auto", provider).name  # also fails here, plainly, if nothing can run it
         self.backends = [best] if provider else usable_backends(model)
         self.manifest = model.manifest
-        self._path, self._provider, self._effort, self._say = (
-            str(path or DEFAULT_MODEL),
-            provider,
-            effort,
-            say,
-        )
+        self._path = str(path or DEFAULT_MODEL)
+        self._provider, self._effort, self._say = provider, effort, say
 
     def figures(self) -> list[Figure]:
         """The targets are set for the default model."""
@@ -74,7 +68,7 @@ class Suite:
         for backend in self.backends:
             self._say(f"Timing {backend} step by step, then live at 100 Hz")
             yield from self._steps(backend)
-            yield from self._live(backend)
+            yield from measure_live(self._run(backend), self.manifest, self._effort.live_s, backend)
         self._say("Timing start-up and replay")
         yield from self._start_up(csv)
         yield from self._replay(csv)
@@ -86,13 +80,6 @@ class Suite:
         yield Figure("Its p99 over its p50", whole_ms["p99"] / whole_ms["p50"], "×", backend, 3)
         for stage, stage_ms in isolated(stage_steps, *arguments).items():
             yield Figure(f"Stage: {stage}", stage_ms, "ms", backend)
-
-    def _live(self, backend: str) -> Iterator[Figure]:
-        live = measure_live(self._run(backend), self.manifest, self._effort.live_s)
-        yield Figure("Live at 100 Hz: last byte to label", live.delay_ms, "ms", backend)
-        yield Figure("Live at 100 Hz: CPU", 100 * live.busy_share, "% core", backend, 1)
-        yield Figure("Live, sensor silent: CPU", 100 * live.silent_share, "% core", backend)
-        yield Figure("Peak memory of `run`", live.peak_mb, "MB", backend, _PEAK_MB[backend])
 
     def _start_up(self, csv: Path) -> Iterator[Figure]:
         self._write(csv, self.manifest.window_samples / self.manifest.rate_hz + 1)

@@ -4,9 +4,9 @@ import argparse
 import json
 import sys
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING
 
+from edge_har.cli.settings import add_flags
 from edge_har.names import printable
 
 if TYPE_CHECKING:
@@ -14,12 +14,7 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--model", type=Path, metavar="FILE", help="a .ehar file (default: the bundled model)"
-    )
-    parser.add_argument(
-        "--provider", metavar="NAME", help="measure only this onnxruntime provider, such as CUDA"
-    )
+    add_flags(parser, "model", "provider")
     parser.add_argument("--quick", action="store_true", help="take rough figures, in a few seconds")
     parser.add_argument("--json", action="store_true", help="print one JSON object instead of a table")
 

@@ -1,18 +1,14 @@
 """Where `teach`, `wearer` and `record` do their work: in a running edge-har if there is one, else here."""
 
 import argparse
-from typing import TYPE_CHECKING
 
-from edge_har.adapt.profile_store import ProfileStore
 from edge_har.errors import EdgeHarError
 from edge_har.outputs.screen import warn
+from edge_har.sensors.source import Source
 from edge_har.service.places import same_device
 from edge_har.session.control import Running, find_running
 from edge_har.session.settings import Settings
-from edge_har.session.wearers import Message, Wearers
-
-if TYPE_CHECKING:
-    from edge_har.sensors.source import Source
+from edge_har.session.wearers import Wearers
 
 
 def choose_running(args: argparse.Namespace, needs_sensor: bool) -> Running | None:
@@ -35,7 +31,7 @@ def choose_running(args: argparse.Namespace, needs_sensor: bool) -> Running | No
     return runs[0] if runs else None
 
 
-def open_own(args: argparse.Namespace) -> "Source":
+def open_own(args: argparse.Namespace) -> Source:
     """The sensor, when no run holds it."""
     if not args.device:
         or_file = ", or a recording with --file" if "file" in args else ""
@@ -43,19 +39,14 @@ def open_own(args: argparse.Namespace) -> "Source":
     return Settings.of(args).open_source()
 
 
-def own_wearers(args: argparse.Namespace) -> Wearers:
-    settings = Settings.of(args)
-    return Wearers(ProfileStore(settings.state_folder, warn), settings.open_recogniser)
-
-
-def ask(args: argparse.Namespace, running: Running | None, do: str, **details: object) -> Message:
-    """Have a `Wearers` action done, and return its reply."""
-    reply = (running or own_wearers(args)).answer({"do": do, "wearer": args.wearer, **details})
+def ask(args: argparse.Namespace, running: Running | None, do: str, **details: object) -> str:
+    """Have a `Wearers` action done, and return what it said."""
+    reply = (running or Wearers(Settings.of(args))).answer({"do": do, "wearer": args.wearer, **details})
     for warning in reply["warnings"]:
         warn(warning)
     if "error" in reply:
         raise EdgeHarError(reply["error"])
-    return reply
+    return str(reply["said"])
 
 
 def _flag_for(run: Running, needs_sensor: bool) -> str:

@@ -12,13 +12,16 @@ from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from edge_har.cli.settings import add_place_arguments
+from edge_har.cli.settings import PLACE, add_flags
 from edge_har.cli.source_options import add_source_arguments
+from edge_har.events import Status
+from edge_har.outputs.screen import Progress, minutes_and_seconds
+from edge_har.session.interrupts import Interrupts
 
 if TYPE_CHECKING:
     from edge_har.recording import RecordingWriter
     from edge_har.sensors.source import Source
-    from edge_har.session.control import SharedSensor
+    from edge_har.session.control import Running
 
 LABEL_KEYS = "123456789abcdefghijklmnop"
 GYRO_UNUSED = ". Rotation is not saved until its unit is known: tilt the sensor, or give --gyro-unit."
@@ -33,14 +36,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the label to start with; give it again for more, which the keys 1, 2, 3 ... switch to",
     )
     parser.add_argument("--seconds", type=float, default=math.inf, help="stop after this long")
-    add_place_arguments(parser)
+    add_flags(parser, *PLACE)
     add_source_arguments(parser, file=False, required=False)
 
 
 def main(args: argparse.Namespace) -> int:
     from edge_har.cli.reach import choose_running, open_own
     from edge_har.recording import RecordingWriter, check_recorded_label
-    from edge_har.session.control import SharedSensor
 
     if not args.seconds > 0 or len(args.label) > len(LABEL_KEYS):
         args.usage_error(f"--seconds must be above 0, and --label given at most {len(LABEL_KEYS)} times")
@@ -48,7 +50,7 @@ def main(args: argparse.Namespace) -> int:
     running = choose_running(args, needs_sensor=True)
     with (
         closing(RecordingWriter(args.out)) as writer,
-        nullcontext(SharedSensor(running)) if running else open_own(args) as sensor,
+        nullcontext(running) if running else open_own(args) as sensor,
         _key_presses() as pressed,
         suppress(KeyboardInterrupt),
     ):
@@ -58,16 +60,12 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _record(
-    sensor: "Source | SharedSensor",
+    sensor: "Source | Running",
     writer: "RecordingWriter",
     labels: dict[str, str],
     pressed: Callable[[], str],
     seconds: float,
 ) -> None:
-    from edge_har.events import Status
-    from edge_har.outputs.screen import Progress, minutes_and_seconds
-    from edge_har.session.interrupts import Interrupts
-
     choices = {**labels, "0": "", " ": ""}
     legend = "".join(f"{key} {label}   " for key, label in labels.items()) + "0 no label   q stop"
     label = labels.get(LABEL_KEYS[0], "")
@@ -121,9 +119,8 @@ def _key_presses() -> Iterator[Callable[[], str]]:
 
 
 def _has_keyboard() -> bool:
-    if not (sys.stdin and sys.stdin.isatty()):
-        return False
     try:
-        return os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()  # a background job would be stopped
+        # A background job would be stopped.
+        return bool(sys.stdin) and sys.stdin.isatty() and os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
     except OSError:  # not the controlling terminal, so no job control
         return True

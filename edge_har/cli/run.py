@@ -37,14 +37,12 @@ def main(args: argparse.Namespace) -> int:
 
 
 def standard_output(session: "Session", title: Callable[[], str], as_json: bool = False) -> "Output":
-    from edge_har.outputs.jsonl import JsonLines
     from edge_har.outputs.screen import can_redraw
+    from edge_har.outputs.stdout import JsonLines, Terminal
     from edge_har.service.systemd import Journal, is_journal
 
     if not as_json and is_journal(sys.stdout):
         return Journal(sys.stdout)
     if as_json or not can_redraw(sys.stdout):
         return JsonLines(sys.stdout)
-    from edge_har.outputs.terminal import Terminal
-
     return Terminal(sys.stdout, title, lambda: session.source.info.describe())

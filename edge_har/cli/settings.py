@@ -1,78 +1,34 @@
-"""The flags for a run's settings, which several commands share."""
+"""Flags made from the fields of `Settings`."""
 
 import argparse
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, get_args
 
 from edge_har.cli.source_options import add_source_arguments
-from edge_har.session.settings import DEFAULT_BATCH, Adaptation, BackendName, Settings
+from edge_har.session.settings import DEFAULT_HTTP, TYPES, BackendName, Settings
 
 BACKEND_CHOICES = get_args(BackendName)
+MODEL, PLACE = ("model", "backend", "provider"), ("state_dir", "name")
+_FLAGS = {one.name: one.metadata for one in fields(Settings) if one.metadata}
 
 
-def add_model_arguments(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("model")
-    group.add_argument("--model", type=Path, metavar="FILE", help="a .ehar file (default: the bundled model)")
-    group.add_argument("--backend", choices=BACKEND_CHOICES, help="the runtime (default: auto)")
-    group.add_argument("--provider", metavar="NAME", help="an onnxruntime provider, such as CUDA or TensorRT")
-
-
-def add_place_arguments(parser: argparse.ArgumentParser) -> None:
-    """Which profiles, and which running edge-har."""
-    parser.add_argument(
-        "--state-dir", type=Path, metavar="DIR", help="where profiles are (default: ~/.local/state/edge-har)"
-    )
-    parser.add_argument("--name", help="the name of this sensor's run or service, where there are several")
+def add_flags(parser: "argparse._ActionsContainer", *names: str) -> None:
+    for name in names:
+        choices = get_args(TYPES[name])
+        form: dict[str, Any] = {"choices": choices} if choices else {"type": TYPES[name]}
+        form |= {"nargs": "?", "const": DEFAULT_HTTP} if name == "http" else {}
+        parser.add_argument(f"--{name.replace('_', '-')}", **form, **_FLAGS[name])
 
 
 def add_settings(parser: argparse.ArgumentParser) -> None:
+    """All those of a run."""
     add_source_arguments(parser, required=False)
-    add_model_arguments(parser)
-    group = parser.add_argument_group("adaptation")
-    group.add_argument(
-        "--adapt",
-        choices=get_args(Adaptation),
-        help="stream suits live use (default); oftta is the published batch method; off is the network alone",
-    )
-    group.add_argument(
-        "--batch", type=int, metavar="N", help=f"windows in a batch of oftta (default: {DEFAULT_BATCH})"
-    )
-    group.add_argument(
-        "--wearer",
-        metavar="NAME",
-        help="the profile to resume and save (default: the current wearer; none for a file)",
-    )
-    add_place_arguments(parser)
-    parser.add_argument("--analysers", metavar="NAMES", help="those of other packages, with commas between")
+    outputs = [name for name in _FLAGS if name.startswith(("log", "http", "mqtt"))]
+    add_flags(parser, *(name for name in _FLAGS if name not in outputs))
+    add_flags(parser.add_argument_group("further outputs"), *outputs)
     parser.add_argument("--config", type=Path, metavar="FILE", help="settings in TOML; flags override them")
-
-    add = parser.add_argument_group("history").add_argument
-    add("--log", metavar="FILE", type=Path, help="append bouts of activity, for `edge-har summary`")
-
-    add = parser.add_argument_group("live page").add_argument
-    add(
-        "--http",
-        metavar="[HOST:]PORT",
-        nargs="?",
-        const="127.0.0.1:8080",
-        help="serve the page, its API and /metrics (default: 127.0.0.1:8080)",
-    )
-    add(
-        "--http-token-file", metavar="FILE", type=Path, help="needed off loopback; or set EDGE_HAR_HTTP_TOKEN"
-    )
-    add("--http-host", metavar="NAMES", help="other host names that reach the page, with commas between")
-
-    add = parser.add_argument_group("MQTT").add_argument
-    add("--mqtt", metavar="URL", help="publish to mqtt[s]://[USER@]HOST[:PORT][/PREFIX]")
-    add(
-        "--mqtt-name", metavar="NAME", help="this sensor's name in topics (default: unique to board and port)"
-    )
-    add("--mqtt-password-file", metavar="FILE", type=Path, help="or set EDGE_HAR_MQTT_PASSWORD")
-    add("--mqtt-ca-file", metavar="FILE", type=Path, help="trust this authority instead of the system's")
-    add("--mqtt-cert-file", metavar="FILE", type=Path, help="a client certificate")
-    add("--mqtt-key-file", metavar="FILE", type=Path, help="its key")
-    add("--mqtt-discovery-prefix", metavar="PREFIX", help="Home Assistant's (default: homeassistant), or off")
 
 
 def settings_given(args: argparse.Namespace) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in Settings.__annotations__}
+    return {name: getattr(args, name) for name in TYPES}

@@ -6,36 +6,32 @@ from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING
 
-from edge_har.cli.settings import add_model_arguments, add_place_arguments
+from edge_har.cli.settings import MODEL, PLACE, add_flags
 from edge_har.cli.source_options import add_source_arguments, open_source
 from edge_har.errors import EdgeHarError
-from edge_har.names import check_name, printable
+from edge_har.events import Status
+from edge_har.names import check_name
+from edge_har.outputs.screen import Progress, say, warn
 from edge_har.session.settings import COUNTDOWN_S, LESSON_S, Settings
 
 if TYPE_CHECKING:
-    from edge_har.events import Status
-    from edge_har.outputs import LessonProgress
     from edge_har.session.control import Running
+    from edge_har.session.lesson import LessonProgress
     from edge_har.signal.samples import Samples
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("label", metavar="LABEL", help="a new activity, or a known one to correct")
-    parser.add_argument(
-        "--wearer", metavar="NAME", help="whose profile learns it (default: the current wearer)"
-    )
     parser.add_argument("--seconds", type=float, help=f"how long to record (default: {LESSON_S:g})")
     parser.add_argument(
         "--countdown", type=float, metavar="SECONDS", help=f"time to get ready (default: {COUNTDOWN_S:g})"
     )
-    add_place_arguments(parser)
+    add_flags(parser, "wearer", *PLACE, *MODEL)
     add_source_arguments(parser, required=False)
-    add_model_arguments(parser)
 
 
 def main(args: argparse.Namespace) -> int:
     from edge_har.cli.reach import ask, choose_running
-    from edge_har.outputs.screen import warn
     from edge_har.session.wearers import pack_samples
 
     label = check_name(args.label, "label")
@@ -46,14 +42,13 @@ def main(args: argparse.Namespace) -> int:
     running = choose_running(args, needs_sensor=not args.file)
     try:
         if args.file:
-            lines = ask(args, running, "learn", label=label, samples=pack_samples(_read_file(args)))["lines"]
+            said = ask(args, running, "learn", label=label, samples=pack_samples(_read_file(args)))
         else:
-            lines = _follow_lesson(args, running)
+            said = _follow_lesson(args, running)
     except KeyboardInterrupt:
         warn("Stopped, so nothing was learnt.")
         raise
-    for line in lines:
-        print(printable(line))
+    say(said)
     return 0
 
 
@@ -75,44 +70,33 @@ def _read_file(args: argparse.Namespace) -> "Samples":
     return Samples.join(blocks)
 
 
-def _follow_lesson(args: argparse.Namespace, running: "Running | None") -> list[str]:
-    from edge_har.events import Status
-    from edge_har.outputs.screen import Progress
-
+def _follow_lesson(args: argparse.Namespace, running: "Running | None") -> str:
     seconds = LESSON_S if args.seconds is None else args.seconds
     countdown_s = COUNTDOWN_S if args.countdown is None else args.countdown
-    teach = partial(running.teach, args.wearer) if running else partial(_teach_here, args)
+    teach = running.teach if running else partial(_teach_here, args)
     with closing(Progress()) as progress:
-        for news in teach(args.label, seconds, countdown_s):
-            if isinstance(news, Status):
-                progress.show(news.state, news.detail)
-            elif news.phase == "failed":
-                raise EdgeHarError(news.detail)
-            elif news.phase == "done":
-                return news.detail.splitlines()
-            else:
-                progress.show(news.phase, news.detail, news.progress)
+        for now in teach(args.label, seconds, countdown_s, args.wearer):
+            if now.phase == "done":
+                return now.detail
+            if now.phase == "failed":
+                raise EdgeHarError(now.detail)
+            progress.show(now.detail if now.phase == "waiting" else now.phase, now.detail, now.progress)
     raise EdgeHarError("The sensor's data ended during the lesson, so nothing was learnt. Teach again.")
 
 
 def _teach_here(
-    args: argparse.Namespace, label: str, seconds: float, countdown_s: float
-) -> Iterator["Status | LessonProgress"]:
-    from edge_har.cli.reach import open_own, own_wearers
-    from edge_har.events import Status
+    args: argparse.Namespace, label: str, seconds: float, countdown_s: float, wearer: str | None
+) -> Iterator["LessonProgress"]:
+    from edge_har.cli.reach import open_own
     from edge_har.session.lesson import LiveLesson
+    from edge_har.session.wearers import Wearers
 
-    wearers = own_wearers(args)
-    lesson = LiveLesson(label, seconds, countdown_s, partial(wearers.teach, wearers.named(args.wearer)))
+    wearers = Wearers(Settings.of(args))
+    lesson = LiveLesson(label, seconds, countdown_s, partial(wearers.teach, wearers.named(wearer)))
     if args.model:
         Settings.of(args).open_recogniser()  # a bad model should fail before the lesson, too
-    has_begun = False
     with open_own(args) as sensor:
         for item in sensor.events():
-            if isinstance(item, Status):
-                yield from [item] if item.state != "ok" else []
-            elif has_begun or len(item):
-                # The first block holds the seconds that detection took, which are no part of the countdown.
-                lesson.push(item if has_begun else item[-1:])
-                has_begun = True
-                yield from [lesson.progress] if len(item) or lesson.progress.is_over else []
+            if isinstance(item, Status) or len(item) or lesson.start_s is not None:  # it waits for the sensor
+                lesson.push(item)
+                yield lesson.progress

@@ -4,9 +4,10 @@ import argparse
 from base64 import b64decode
 from pathlib import Path
 
-from edge_har.cli.settings import add_model_arguments, add_place_arguments
+from edge_har.cli.settings import MODEL, PLACE, add_flags
 from edge_har.errors import EdgeHarError
 from edge_har.names import printable
+from edge_har.outputs.screen import say
 
 ACTIONS = {
     "list": "list the wearers",
@@ -30,13 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         each[name].add_argument("named", nargs="?", metavar="NAME", help="the same as --wearer")
     each["export"].add_argument("--out", type=Path, metavar="FILE", required=True, help="a new file")
     for name, action in each.items():
-        if name not in ("list", "use"):
-            action.add_argument(
-                "--wearer", metavar="NAME", help="whose profile (default: the current wearer)"
-            )
-        add_place_arguments(action)
-        if name in ("show", "forget", "import"):
-            add_model_arguments(action)
+        add_flags(action, *() if name in ("list", "use") else ["wearer"], *PLACE)
+        add_flags(action, *MODEL if name in ("show", "forget", "import") else ())
     parser.set_defaults(wearer=None, named=None, label=None, keep_lessons=False)
 
 
@@ -54,9 +50,8 @@ def main(args: argparse.Namespace) -> int:
         raise EdgeHarError(f"{args.out} exists already. Choose another name, or remove it first.")
     profile = pack(decode(read_limited(args.path), str(args.path)).state) if args.action == "import" else None
     running = choose_running(args, needs_sensor=args.action == "use")
-    reply = ask(args, running, args.action, label=args.label, keep_lessons=args.keep_lessons, profile=profile)
+    said = ask(args, running, args.action, label=args.label, keep_lessons=args.keep_lessons, profile=profile)
     if args.action == "export":
-        write_atomically(args.out, b64decode(reply["profile"]), 0o600)
-    for line in reply["lines"]:
-        print(printable(line))
+        write_atomically(args.out, b64decode(said), 0o600)
+    say(f"Exported the profile to {printable(str(args.out))}." if args.action == "export" else said)
     return 0

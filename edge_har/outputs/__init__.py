@@ -1,9 +1,8 @@
 """Where a run's events go, and what an output may ask of the run."""
 
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol
 
 from edge_har.events import WORKING_STATES, Bout, BoutUpdate, Event, Prediction, Status
 
@@ -51,42 +50,12 @@ class Now:
         elif event.is_notable:
             self.notable[event.type] = self.notable.get(event.type, (0,))[0] + 1, event
 
-    def copy(self) -> "Now":
-        return replace(
-            self,
-            predictions=self.predictions.copy(),
-            seconds=self.seconds.copy(),
-            notable=self.notable.copy(),
-        )
-
-
-@dataclass(frozen=True, slots=True)
-class LessonProgress:
-    """`detail` is for a person, and gives the outcome at the end."""
-
-    label: str
-    phase: Literal["countdown", "recording", "done", "failed"]
-    progress: float  # through this phase, from 0 to 1
-    detail: str
-
-    @property
-    def is_over(self) -> bool:
-        return self.phase in ("done", "failed")
-
-
-@dataclass(frozen=True, slots=True)
-class Snapshot:
-    labels: tuple[str, ...]
-    wearer: str | None  # None when no profile is kept
-    source: Mapping[str, Any]  # the fields of the source's `info`
-    learnt: tuple[str, ...]  # sentences
-    teaching: LessonProgress | None  # of the latest lesson
-
 
 class Controls(Protocol):
     """What an output may ask of the run, from any thread."""
 
-    def snapshot(self) -> Snapshot: ...
+    def snapshot(self) -> dict[str, Any]:
+        """The run's `labels`, `wearer`, `source`, `learnt` and `teaching`, as JSON values."""
 
     def teach(self, label: str) -> object:
-        """Start a lesson, which `snapshot().teaching` follows, or raise EdgeHarError."""
+        """Start a lesson, which `snapshot` follows, or raise EdgeHarError."""

@@ -28,6 +28,10 @@ def abandon(stream: TextIO) -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
+def say(text: str) -> None:
+    print(*map(printable, text.split("\n")), sep="\n")
+
+
 def warn(message: str) -> None:
     """One line on stderr. A Screen on the same terminal is drawn again below it."""
     erase = f"\r{_ERASE_BELOW}" if can_redraw(sys.stderr) else ""

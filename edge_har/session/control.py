@@ -9,14 +9,15 @@ import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from io import BufferedIOBase
 from pathlib import Path
 
 from edge_har.errors import EdgeHarError
-from edge_har.events import WORKING_STATES, Event, Status
-from edge_har.outputs import LessonProgress, Output
+from edge_har.events import Event, Status
+from edge_har.outputs import Output
 from edge_har.sensors.source import SourceInfo
+from edge_har.session.lesson import LessonProgress
 from edge_har.session.loop import Session
 from edge_har.session.settings import Settings
 from edge_har.session.wearers import Message, pack_samples, unpack_samples
@@ -111,31 +112,25 @@ class ControlServer(Output):
     def _teach(self, request: Message, connection: socket.socket, stream: BufferedIOBase) -> None:
         """The run takes the lesson, as it does for the page. A client that leaves cancels it."""
         try:
-            label, seconds, countdown_s = request["lesson"]
-            lesson = self._session.teach(label, seconds, countdown_s, request["wearer"])
+            lesson = self._session.teach(*request["lesson"])
         except EdgeHarError as error:
-            return _send(stream, {"error": str(error)})
+            return _send(stream, asdict(LessonProgress("", "failed", 1.0, str(error))))
         try:
-            while True:
-                progress, status = lesson.progress, self._status
-                is_lost = status and status.state not in WORKING_STATES and not progress.is_over
-                _send(
-                    stream, {"status": asdict(status)} if status and is_lost else {"lesson": asdict(progress)}
-                )
-                if progress.is_over or select.select([connection], [], [], _PROGRESS_EVERY_S)[0]:
-                    return None
+            while not select.select([connection], [], [], _PROGRESS_EVERY_S)[0]:
+                _send(stream, asdict(lesson.progress))
         finally:
             with self._session.lock:
                 lesson.cancel()
 
 
-@dataclass(frozen=True)
+@dataclass
 class Running:
-    """A run in another process."""
+    """A run in another process, which also stands in for the sensor that it holds."""
 
     socket_path: Path
     name: str | None
     devices: list[str]  # as given, and as found
+    info: SourceInfo = field(init=False)  # from the first event on
 
     @property
     def state_dir(self) -> Path:
@@ -144,12 +139,14 @@ class Running:
     def answer(self, request: Message) -> Message:
         return next(self.replies(request))
 
-    def teach(self, wearer: str | None, *lesson: object) -> Iterator[Status | LessonProgress]:
-        """`lesson` is the label, its length and the countdown."""
-        for reply in self.replies({"do": "lesson", "wearer": wearer, "lesson": lesson}):
-            if "error" in reply:
-                raise EdgeHarError(reply["error"])
-            yield Status(**reply["status"]) if "status" in reply else LessonProgress(**reply["lesson"])
+    def teach(self, *lesson: object) -> Iterator[LessonProgress]:
+        """Follow a lesson that `Session.teach` starts with these arguments."""
+        return (LessonProgress(**reply) for reply in self.replies({"do": "lesson", "lesson": lesson}))
+
+    def events(self) -> Iterator[Samples | Status]:
+        for reply in self.replies({"do": "follow"}):
+            self.info = SourceInfo(**reply["info"])
+            yield Status(**reply["status"]) if "status" in reply else unpack_samples(reply)
 
     def replies(self, request: Message) -> Iterator[Message]:
         try:
@@ -160,19 +157,6 @@ class Running:
             raise EdgeHarError(
                 f"The edge-har on {self.devices[0]} stopped answering. Check that it runs, and try again."
             ) from error
-
-
-class SharedSensor:
-    """The samples of a sensor that a running process holds."""
-
-    def __init__(self, running: Running) -> None:
-        self._running = running
-        self.info: SourceInfo  # from the first event on
-
-    def events(self) -> Iterator[Samples | Status]:
-        for reply in self._running.replies({"do": "follow"}):
-            self.info = SourceInfo(**reply["info"])
-            yield Status(**reply["status"]) if "status" in reply else unpack_samples(reply)
 
 
 def find_running(state_dir: Path | None) -> list[Running]:

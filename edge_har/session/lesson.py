@@ -3,12 +3,14 @@
 import math
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from edge_har.errors import EdgeHarError, explain
+from edge_har.events import WORKING_STATES, Status
 from edge_har.names import check_name
-from edge_har.outputs import LessonProgress
 from edge_har.recogniser import Recogniser
 from edge_har.signal.samples import Samples
 
@@ -16,13 +18,28 @@ MIN_LESSON_S = 3.0
 MAX_LESSON_S = 600.0
 MAX_GAP_S = 1.0
 MAX_SILENCE_S = 10.0
+_DROPPED_OUT = "The sensor dropped out, so nothing was learnt. Check its cable and teach again."
+
+
+@dataclass(frozen=True, slots=True)
+class LessonProgress:
+    """`detail` is for a person, and gives the outcome at the end."""
+
+    label: str
+    phase: Literal["waiting", "countdown", "recording", "done", "failed"]
+    progress: float  # through this phase, from 0 to 1
+    detail: str
+
+    @property
+    def is_over(self) -> bool:
+        return self.phase in ("done", "failed")
 
 
 class LiveLesson:
     """Times both phases by the samples, so that they match the wearer however the bytes are delayed."""
 
     def __init__(
-        self, label: str, seconds: float, countdown_s: float, pupil: Callable[[str, Samples], list[str]]
+        self, label: str, seconds: float, countdown_s: float, pupil: Callable[[str, Samples], str]
     ) -> None:
         """`pupil` learns from the recording, and says what came of it."""
         if not (MIN_LESSON_S <= seconds <= MAX_LESSON_S and 0 <= countdown_s <= MAX_LESSON_S):
@@ -32,79 +49,67 @@ class LiveLesson:
             )
         self.label = check_name(label, "label")
         self._seconds, self._countdown_s, self._pupil = seconds, countdown_s, pupil
-        self._outcome: LessonProgress | None = None
         self._blocks: list[Samples] = []
-        self._start_s: float | None = None  # of the recording, in sample time
-        self._elapsed_s = -countdown_s
+        self.start_s: float | None = None  # of the recording, in sample time
         self._heard_at_s = time.monotonic()
+        self.progress = self._progress_at(-countdown_s)
 
-    def push(self, samples: Samples) -> None:
-        if self._outcome:
+    def push(self, item: Samples | Status) -> None:
+        if self.progress.is_over:
             return
         try:
-            if (recording := self._record(samples)) is not None:
-                self._outcome = LessonProgress(
-                    self.label, "done", 1.0, "\n".join(self._pupil(self.label, recording))
-                )
-                self._blocks = []
+            if isinstance(item, Status):
+                if item.state not in WORKING_STATES:
+                    self.progress = LessonProgress(self.label, "waiting", 0.0, item.detail)
+            elif len(item):
+                self._record(item)
+            elif time.monotonic() - self._heard_at_s > MAX_SILENCE_S:
+                raise EdgeHarError(_DROPPED_OUT)
         except (EdgeHarError, OSError) as error:
             self.cancel(explain(error))
 
     def cancel(self, reason: str = "Stopped, so nothing was learnt.") -> None:
-        """End the lesson, unless it is over already."""
-        self._outcome = self._outcome or LessonProgress(self.label, "failed", 1.0, reason)
-        self._blocks = []
+        if not self.progress.is_over:
+            self.progress, self._blocks = LessonProgress(self.label, "failed", 1.0, reason), []
 
-    def _record(self, samples: Samples) -> Samples | None:
-        """Return the recording once it is whole."""
-        if not len(samples):
-            if time.monotonic() - self._heard_at_s > MAX_SILENCE_S:
-                raise _dropped_out()
-            return None
+    def _record(self, samples: Samples) -> None:
         self._heard_at_s = time.monotonic()
-        if self._start_s is None:
-            self._start_s = float(samples.t_s[0]) + self._countdown_s
-        first, end = np.searchsorted(samples.t_s, [self._start_s, self._start_s + self._seconds]).tolist()
-        self._blocks.append(samples[first:end])
-        self._elapsed_s = float(samples.t_s[-1]) - self._start_s
-        if end == len(samples):
-            return None
-        blocks = [block for block in self._blocks if len(block)]
-        times_s = np.hstack([self._start_s, *(block.t_s for block in blocks), self._start_s + self._seconds])
-        if np.diff(times_s).max() > MAX_GAP_S:
-            raise _dropped_out()
-        return Samples.join(blocks)
+        if self.start_s is None:  # the first block may hold seconds from before the lesson
+            self.start_s = float(samples.t_s[-1]) + self._countdown_s
+        edges_s = self.start_s, self.start_s + self._seconds
+        first, end = samples.t_s.searchsorted(edges_s).tolist()
+        self._blocks += [samples[first:end]] if end > first else []
+        self.progress = self._progress_at(float(samples.t_s[-1]) - self.start_s)
+        if end < len(samples):
+            blocks, self._blocks = self._blocks, []
+            if (
+                np.diff(np.hstack([edges_s[0], *(block.t_s for block in blocks), edges_s[1]])).max()
+                > MAX_GAP_S
+            ):
+                raise EdgeHarError(_DROPPED_OUT)
+            self.progress = LessonProgress(
+                self.label, "done", 1.0, self._pupil(self.label, Samples.join(blocks))
+            )
 
-    @property
-    def progress(self) -> LessonProgress:
-        if self._outcome:
-            return self._outcome
-        if self._elapsed_s < 0:
-            detail = f"Get ready for {self.label}: {_whole(-self._elapsed_s)}"
-            return LessonProgress(self.label, "countdown", 1 + self._elapsed_s / self._countdown_s, detail)
-        left_s = max(self._seconds - self._elapsed_s, 0)
+    def _progress_at(self, elapsed_s: float) -> LessonProgress:
+        if elapsed_s < 0:
+            detail = f"Get ready for {self.label}: {_whole(-elapsed_s)}"
+            return LessonProgress(self.label, "countdown", 1 + elapsed_s / self._countdown_s, detail)
+        left_s = max(self._seconds - elapsed_s, 0)
         detail = f"Keep doing {self.label}: {_whole(left_s)} s to go"
         return LessonProgress(self.label, "recording", 1 - left_s / self._seconds, detail)
 
 
-def learn(recogniser: Recogniser, label: str, samples: Samples) -> list[str]:
+def learn(recogniser: Recogniser, label: str, samples: Samples) -> str:
     """Every lesson ends here. Say what was learnt, then any warning."""
     lesson = recogniser.teach(label, samples)
-    lines = [f"Learnt {lesson.label} from {lesson.seconds:.0f} s."]
-    if lesson.resembles:
-        lines.append(
-            f"Warning: {lesson.label} looks like {lesson.resembles}, so the two may be confused. "
-            "Teach both, or wear the sensor where they differ more."
-        )
-    return lines
+    warning = (
+        f"\nWarning: {lesson.label} looks like {lesson.resembles}, so the two may be confused. "
+        "Teach both, or wear the sensor where they differ more."
+    )
+    return f"Learnt {lesson.label} from {lesson.seconds:.0f} s.{warning if lesson.resembles else ''}"
 
 
 def _whole(seconds: float) -> int:
     """Rounded up, but not by the error in a difference of two times."""
     return math.ceil(round(seconds, 6))
-
-
-def _dropped_out() -> EdgeHarError:
-    return EdgeHarError(
-        "The sensor dropped out during the lesson, so nothing was learnt. Check its cable and teach again."
-    )

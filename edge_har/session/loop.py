@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import asdict
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from edge_har.analysers import Analyser, analyse
 from edge_har.analysers.activity import Activity
 from edge_har.analysers.bouts import Bouts
 from edge_har.errors import EdgeHarError
 from edge_har.events import End, Event, Status
-from edge_har.outputs import Output, Snapshot
+from edge_har.outputs import Output
 from edge_har.recogniser import Recogniser
 from edge_har.session.interrupts import Interrupts
 from edge_har.session.lesson import LiveLesson, learn
@@ -25,25 +25,26 @@ if TYPE_CHECKING:
     from edge_har.session.wearers import Wearers
 
 
-class Session:
-    """One run, which owns its source and outputs. `snapshot` and `teach` may be called from any thread."""
+class Session(ExitStack):
+    """One run. Closing it saves the wearer and closes the source and outputs. It is their `Controls` too."""
 
     def __init__(self, source: "Source", recogniser: Recogniser, analysers: Iterable[Analyser] = ()) -> None:
+        super().__init__()
         self.source, self.recogniser = source, recogniser
         self.wearers: Wearers | None = None  # None when no profile is kept
         self.lock = threading.RLock()  # over the analysers, the wearers and the lesson
         self._activity = Activity(recogniser)
         self._analysers: list[Analyser] = [self._activity, Bouts(), *analysers]
         self._outputs: list[Output] = []
-        self._exits = ExitStack()
-        self._exits.callback(source.close)
         self._interrupts = Interrupts()
         self._lesson: LiveLesson | None = None
         self._latest = NO_SAMPLES
+        self.callback(source.close)
+        self.callback(self._save)
 
     def add(self, output: Output) -> None:
         self._outputs.append(output)
-        self._exits.callback(output.close)
+        self.callback(output.close)
 
     def __iter__(self) -> Iterator[Event]:
         """The events that the JSON lines have. The run is closed when they end, or are abandoned."""
@@ -65,26 +66,15 @@ class Session:
             finally:
                 self._save()
 
-    def close(self) -> None:
-        """Save the wearer's profile, and close the outputs and the source."""
-        with self._exits:
-            self._save()
-
-    def __enter__(self) -> "Session":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def snapshot(self) -> Snapshot:
+    def snapshot(self) -> dict[str, Any]:
         with self.lock:
-            return Snapshot(
-                self.recogniser.labels,
-                self.wearers.current if self.wearers else None,
-                asdict(self.source.info),
-                tuple(self.recogniser.learnt().sentences()),
-                self._lesson.progress if self._lesson else None,
-            )
+            return {
+                "labels": self.recogniser.labels,
+                "wearer": self.wearers and self.wearers.current,
+                "source": asdict(self.source.info),
+                "learnt": self.recogniser.learnt().sentences(),
+                "teaching": self._lesson and asdict(self._lesson.progress),
+            }
 
     def teach(
         self,
@@ -121,6 +111,8 @@ class Session:
             if len(samples):
                 self._latest, self.source.wanted_s = samples, self.recogniser.next_t_s
             if self._lesson:
+                for status in [event for event in events if isinstance(event, Status)]:
+                    self._lesson.push(status)
                 self._lesson.push(samples)
             if self.wearers and self.wearers.live:
                 self.wearers.live.tick(has_adapted=bool(events and len(samples)))

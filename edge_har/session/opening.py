@@ -1,13 +1,15 @@
 """Puts a run together from its settings. A part that is not asked for is not imported."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from edge_har.analysers import Analyser, installed_analyser
-from edge_har.errors import EdgeHarError, UsageError, needs_extra
-from edge_har.outputs import Controls, Output
+from edge_har.errors import EdgeHarError, UsageError, explain, needs_extra
+from edge_har.outputs import Output
 from edge_har.outputs.screen import warn
 from edge_har.session.loop import Session
 from edge_har.session.settings import Settings, read_settings
@@ -32,21 +34,15 @@ def open_run(
     settings = settle(config, given)
     settings = replace(settings, state_dir=settings.state_folder)
     recogniser, analysers = settings.open_recogniser(), [*open_analysers(settings), *extra_analysers]
-    session = Session(settings.open_source(patient), recogniser, analysers)
-    try:
+    with ExitStack() as on_failure:
+        session = on_failure.enter_context(Session(settings.open_source(patient), recogniser, analysers))
         if settings.device or settings.wearer is not None:
             from edge_har.session.wearers import Wearers
 
-            session.wearers = Wearers.of_run(settings, recogniser, warn)
-        for output in open_outputs(settings, session):
+            session.wearers = Wearers(settings, recogniser)
+        for output in chain(open_outputs(settings, session), extra_outputs):
             session.add(output)
-        if settings.device:
-            _listen(session, settings)
-        for output in extra_outputs:
-            session.add(output)
-    except BaseException:
-        session.close()
-        raise
+        on_failure.pop_all()
     return session
 
 
@@ -81,7 +77,7 @@ def open_analysers(settings: Settings) -> list[Analyser]:
     return [installed_analyser(name) for name in _names(settings.analysers)]
 
 
-def open_outputs(settings: Settings, controls: Controls) -> Iterator[Output]:
+def open_outputs(settings: Settings, session: Session) -> Iterator[Output]:
     delivery = None
     if settings.log:
         from edge_har.outputs.history.log import BoutLog
@@ -90,7 +86,7 @@ def open_outputs(settings: Settings, controls: Controls) -> Iterator[Output]:
     if settings.mqtt:
         from edge_har.outputs.mqtt.publisher import MqttPublisher
 
-        publisher = MqttPublisher(*_broker_and_node(settings), controls.snapshot().labels)
+        publisher = MqttPublisher(*_broker_and_node(settings), session.recogniser.labels)
         delivery = publisher.delivery
         yield publisher
     if settings.http:
@@ -98,17 +94,15 @@ def open_outputs(settings: Settings, controls: Controls) -> Iterator[Output]:
         from edge_har.outputs.web.server import WebServer
 
         yield WebServer(
-            _access(settings), controls, recent_bouts(settings.log) if settings.log else (), delivery
+            _access(settings), session, recent_bouts(settings.log) if settings.log else (), delivery
         )
+    if settings.device:
+        from edge_har.session.control import ControlServer
 
-
-def _listen(session: Session, settings: Settings) -> None:
-    from edge_har.session.control import ControlServer
-
-    try:
-        session.add(ControlServer(session, settings))
-    except OSError as error:
-        warn(f"teach and record cannot reach this run: no socket in {settings.state_dir} ({error.strerror}).")
+        try:
+            yield ControlServer(session, settings)
+        except OSError as error:
+            warn(f"teach and record cannot reach this run. {explain(error)}")
 
 
 def _broker_and_node(settings: Settings) -> "tuple[Broker, Node]":

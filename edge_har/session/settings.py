@@ -1,9 +1,9 @@
 """The settings of a run, whether they come from flags, a TOML file or a program."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from types import NoneType
-from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
+from typing import TYPE_CHECKING, Any, Literal, cast, get_args, get_origin
 
 from edge_har.errors import EdgeHarError
 from edge_har.sensors import Hints, open_file, open_sensor
@@ -13,10 +13,14 @@ if TYPE_CHECKING:  # `--help` imports this module, and should not pay for numpy
     from edge_har.recogniser import Recogniser
     from edge_har.sensors.source import Source
 
-Adaptation = Literal["stream", "oftta", "off"]
 BackendName = Literal["auto", "onnx", "tflite"]
-DEFAULT_BATCH = 180
+DEFAULT_BATCH, DEFAULT_HTTP = 180, "127.0.0.1:8080"
 LESSON_S, COUNTDOWN_S = 10.0, 3.0
+_METHODS = "stream suits live use (default); oftta is the published batch method; off is the network alone"
+
+
+def _flag(metavar: str | None, help: str, default: str | None = None) -> Any:
+    return field(default=default, metadata={"metavar": metavar, "help": help})
 
 
 @dataclass(frozen=True)
@@ -33,26 +37,26 @@ class Settings:
     gyro_unit: str | None = None
     time_unit: Literal["s", "ms", "us", "ns"] | None = None
     acc_sign: Literal["keep", "flip"] | None = None
-    model: Path | None = None
-    backend: BackendName = "auto"
-    provider: str | None = None
-    adapt: Adaptation = "stream"
-    batch: int | None = None
-    wearer: str | None = None
-    analysers: str | None = None
-    state_dir: Path | None = None
-    name: str | None = None
-    log: Path | None = None
-    http: str | None = None
-    http_token_file: Path | None = None
-    http_host: str | None = None
-    mqtt: str | None = None
-    mqtt_name: str | None = None
-    mqtt_password_file: Path | None = None
-    mqtt_ca_file: Path | None = None
-    mqtt_cert_file: Path | None = None
-    mqtt_key_file: Path | None = None
-    mqtt_discovery_prefix: str | None = None
+    model: Path | None = _flag("FILE", "a .ehar file (default: the bundled model)")
+    backend: BackendName = _flag(None, "the runtime (default: auto)", "auto")
+    provider: str | None = _flag("NAME", "an onnxruntime provider, such as CUDA or TensorRT")
+    adapt: Literal["stream", "oftta", "off"] = _flag(None, _METHODS, "stream")
+    batch: int | None = _flag("N", f"windows in a batch of oftta (default: {DEFAULT_BATCH})")
+    wearer: str | None = _flag("NAME", "whose profile (default: the current wearer; none to replay a file)")
+    analysers: str | None = _flag("NAMES", "analysers from other packages, with commas between")
+    state_dir: Path | None = _flag("DIR", "where profiles are (default: ~/.local/state/edge-har)")
+    name: str | None = _flag("NAME", "the name of this sensor's run or service, where there are several")
+    log: Path | None = _flag("FILE", "append bouts of activity, for `edge-har summary`")
+    http: str | None = _flag("[HOST:]PORT", f"serve the page, its API and /metrics (default: {DEFAULT_HTTP})")
+    http_token_file: Path | None = _flag("FILE", "needed off loopback; or set EDGE_HAR_HTTP_TOKEN")
+    http_host: str | None = _flag("NAMES", "other host names that reach the page, with commas between")
+    mqtt: str | None = _flag("URL", "publish to mqtt[s]://[USER@]HOST[:PORT][/PREFIX]")
+    mqtt_name: str | None = _flag("NAME", "this sensor's name in topics (default: unique to board and port)")
+    mqtt_password_file: Path | None = _flag("FILE", "or set EDGE_HAR_MQTT_PASSWORD")
+    mqtt_ca_file: Path | None = _flag("FILE", "trust this authority instead of the system's")
+    mqtt_cert_file: Path | None = _flag("FILE", "a client certificate")
+    mqtt_key_file: Path | None = _flag("FILE", "its key")
+    mqtt_discovery_prefix: str | None = _flag("PREFIX", "Home Assistant's (default: homeassistant), or off")
 
     def __post_init__(self) -> None:
         for name, value in self.given().items():
@@ -61,7 +65,7 @@ class Settings:
     @classmethod
     def of(cls, flags: object) -> "Settings":
         """From parsed flags: those that are settings, and were given."""
-        return cls(**{k: v for k, v in vars(flags).items() if k in _TYPES and v is not None})
+        return cls(**{k: v for k, v in vars(flags).items() if k in TYPES and v is not None})
 
     def given(self) -> dict[str, Any]:
         """Those that differ from their defaults."""
@@ -72,24 +76,15 @@ class Settings:
         return self.state_dir or default_state_dir()
 
     def hints(self) -> Hints:
-        return Hints(
-            format=self.format,
-            columns=self.columns,
-            rate_hz=self.rate,
-            acc_unit=self.acc_unit,
-            gyro_unit=self.gyro_unit,
-            time_unit=self.time_unit,
-            acc_sign=self.acc_sign,
-        )
+        hints = {name: getattr(self, name.removesuffix("_hz")) for name in Hints.__annotations__}
+        return cast(Hints, hints)
 
     def open_source(self, patient: bool = False) -> "Source":
         """A `patient` sensor reports every fault as a status and waits, as a service should."""
         if self.file is not None:
             return open_file(self.file, **self.hints())
-        assert self.device is not None
-        return open_sensor(
-            self.device, baud=self.baud, state_dir=self.state_dir, patient=patient, **self.hints()
-        )
+        device = str(self.device)
+        return open_sensor(device, baud=self.baud, state_dir=self.state_dir, patient=patient, **self.hints())
 
     def open_recogniser(self) -> "Recogniser":
         from edge_har.recogniser import Recogniser
@@ -100,7 +95,7 @@ class Settings:
         )
 
 
-_TYPES: dict[str, Any] = {
+TYPES: dict[str, Any] = {
     one.name: get_args(one.type)[0] if NoneType in get_args(one.type) else one.type
     for one in fields(Settings)
 }
@@ -115,9 +110,9 @@ def read_settings(path: Path) -> dict[str, Any]:
     given: dict[str, Any] = {}
     for key, value in read_table(path, 'device = "auto"').items():
         name = key.replace("-", "_")
-        if name not in _TYPES:
-            close = get_close_matches(name, _TYPES, 1)
-            remedy = f"Did you mean {close[0]}?" if close else f"The settings are {', '.join(_TYPES)}."
+        if name not in TYPES:
+            close = get_close_matches(name, TYPES, 1)
+            remedy = f"Did you mean {close[0]}?" if close else f"The settings are {', '.join(TYPES)}."
             raise EdgeHarError(f"{path}: {key} is not a setting. {remedy}")
         if name in given:
             raise EdgeHarError(f"{path}: {key} is there in two spellings. Give it once.")
@@ -130,7 +125,7 @@ def read_settings(path: Path) -> dict[str, Any]:
 
 
 def _typed(name: str, value: object) -> Any:
-    kind = _TYPES[name]
+    kind = TYPES[name]
     text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
     if get_origin(kind) is Literal:
         if text in get_args(kind):

@@ -2,6 +2,7 @@
 
 from base64 import b64decode, b64encode
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,6 +11,7 @@ from edge_har.adapt.profile_store import Profile, ProfileStore, decode, encode
 from edge_har.adapt.state import WearerState, merge
 from edge_har.errors import EdgeHarError, explain
 from edge_har.names import check_name
+from edge_har.outputs.screen import warn
 from edge_har.recogniser import Recogniser
 from edge_har.session.lesson import learn
 from edge_har.session.profile_keeper import UNFIT_STATE_ERRORS, ProfileKeeper
@@ -37,17 +39,16 @@ def unpack_samples(message: Message) -> Samples:
 class Wearers:
     """`live` keeps the profile of a run's wearer, who is then the current one. Hold the run's lock."""
 
-    def __init__(self, store: ProfileStore, new_recogniser: Callable[[], Recogniser]) -> None:
-        self._store, self._new_recogniser = store, new_recogniser
+    def __init__(self, settings: Settings, running: Recogniser | None = None) -> None:
+        """Resume the settings' wearer in the `running` recogniser, if there is one."""
+        self._store, self._settings, self._running = (
+            ProfileStore(settings.state_folder, warn),
+            settings,
+            running,
+        )
         self.live: ProfileKeeper | None = None
-
-    @classmethod
-    def of_run(cls, settings: Settings, recogniser: Recogniser, warn: Callable[[str], None]) -> "Wearers":
-        """Resume the settings' wearer in a run's recogniser."""
-        store = ProfileStore(settings.state_folder, warn)
-        wearers = cls(store, lambda: Recogniser(recogniser.model, backend=recogniser.backend.name))
-        wearers.live = ProfileKeeper(store, wearers.named(settings.wearer), recogniser)
-        return wearers
+        if running:
+            self.live = ProfileKeeper(self._store, self.named(settings.wearer), running)
 
     @property
     def current(self) -> str:
@@ -56,63 +57,46 @@ class Wearers:
     def named(self, wearer: str | None) -> str:
         return self.current if wearer is None else check_name(wearer, "wearer name")
 
-    def teach(self, wearer: str, label: str, samples: Samples) -> list[str]:
+    def teach(self, wearer: str, label: str, samples: Samples) -> str:
         keeper = self._resume(wearer)
-        lines = learn(keeper.recogniser, label, samples)
-        try:
-            keeper.save()
-        except OSError as error:
-            if keeper is self.live:
-                raise EdgeHarError(
-                    f"{label} was learnt, but cannot be saved yet. {explain(error)}"
-                ) from error
-            raise
-        return [*lines, f"Saved for the wearer {wearer}."]
+        said = learn(keeper.recogniser, label, samples)
+        keeper.save()
+        return f"{said}\nSaved for the wearer {wearer}."
 
     def answer(self, request: Message) -> Message:
-        """A request has "do", "wearer" and the action's details; a reply, "lines" or "error"."""
+        """A request has "do", "wearer" and the action's details; a reply, what it "said" or an "error"."""
         warnings: list[str] = []
-        warn, self._store.warn = self._store.warn, warnings.append  # they are for whoever asks
+        self._store.warn = warnings.append  # they are for whoever asks
         try:
-            self._save_live(must=request["do"] == "use")
-            reply = self._act(request, self.named(request["wearer"]))
+            if self.live:
+                # A switch would lose what is unsaved; the rest can go on with a full disk.
+                with suppress(*() if request["do"] == "use" else [OSError]):
+                    self.live.save_if_changed()
+            said = self._act(request, self.named(request["wearer"]))
             if self.live:
                 self.live.refresh()
         except (EdgeHarError, OSError) as error:
-            reply = {"error": explain(error)}
+            return {"error": explain(error), "warnings": warnings}
         finally:
             self._store.warn = warn
-        return reply | {"warnings": warnings}
+        return {"said": said, "warnings": warnings}
 
-    def _act(self, request: Message, wearer: str) -> Message:
-        match request["do"]:
-            case "list":
-                return {"lines": self._list()}
-            case "show":
-                return {"lines": self._show(wearer)}
-            case "learn":
-                return {"lines": self.teach(wearer, request["label"], unpack_samples(request["samples"]))}
-            case "forget":
-                return {"lines": [self._forget(wearer, check_name(request["label"], "label"))]}
-            case "reset":
-                return {"lines": [self._reset(wearer, request["keep_lessons"])]}
-            case "export":
-                return {"lines": [f"Exported {wearer}."], "profile": pack(self._read(wearer))}
-            case "import":
-                state = decode(b64decode(request["profile"]), "The profile").state
-                return {"lines": [self._import(wearer, state)]}
-            case "use":
-                return {"lines": [self._use(wearer)]}
-        raise EdgeHarError("The running edge-har is older than this command. Restart it.")
-
-    def _save_live(self, must: bool) -> None:
-        """A switch would lose what is unsaved; the rest can go on with a full disk."""
-        try:
-            if self.live:
-                self.live.save_if_changed()
-        except OSError:
-            if must:
-                raise
+    def _act(self, request: Message, wearer: str) -> str:
+        actions: dict[str, Callable[[], str]] = {
+            "list": self._list,
+            "show": lambda: self._show(wearer),
+            "use": lambda: self._use(wearer),
+            "learn": lambda: self.teach(wearer, request["label"], unpack_samples(request["samples"])),
+            "forget": lambda: self._forget(wearer, check_name(request["label"], "label")),
+            "reset": lambda: self._reset(wearer, request["keep_lessons"]),
+            "export": lambda: pack(self._read(wearer)),
+            "import": lambda: self._import(
+                wearer, decode(b64decode(request["profile"]), "The profile").state
+            ),
+        }
+        if request["do"] not in actions:
+            raise EdgeHarError("The running edge-har is older than this command. Restart it.")
+        return actions[request["do"]]()
 
     def _use(self, wearer: str) -> str:
         with self._store.locked():
@@ -121,7 +105,7 @@ class Wearers:
             self.live = ProfileKeeper(self._store, wearer, self.live.recogniser)
         return f"The wearer is now {wearer}."
 
-    def _list(self) -> list[str]:
+    def _list(self) -> str:
         lines = []
         for name in self._store.names():
             if profile := self._store.load(name):
@@ -129,12 +113,12 @@ class Wearers:
                 if taught := _taught_labels(profile.state):
                     notes.append(f"taught {', '.join(taught)}")
                 lines.append(f"{name} ({'; '.join(notes)})" if notes else name)
-        return lines or [f"No profiles in {self._store.folder} yet. `edge-har run` and `teach` make them."]
+        return "\n".join(lines) or f"No profiles in {self._store.folder} yet. `run` and `teach` make them."
 
-    def _show(self, wearer: str) -> list[str]:
+    def _show(self, wearer: str) -> str:
         self._read(wearer)
         learnt = self._resume(wearer).recogniser.learnt()
-        return [f"Wearer {wearer}, in {self._store.path(wearer)}", *learnt.sentences()]
+        return "\n".join([f"Wearer {wearer}, in {self._store.path(wearer)}", *learnt.sentences()])
 
     def _forget(self, wearer: str, label: str) -> str:
         taught = _taught_labels(self._read(wearer))
@@ -149,8 +133,7 @@ class Wearers:
 
     def _reset(self, wearer: str, keep_lessons: bool) -> str:
         with self._store.locked():
-            profile = self._store.read(wearer)
-            if profile is None:
+            if (profile := self._store.read(wearer)) is None:
                 raise self._unknown(wearer)
             if keep_lessons:
                 self._store.write(wearer, Profile.overruling(WearerState(lessons=profile.state.lessons)))
@@ -177,9 +160,13 @@ class Wearers:
             return self.live
         return ProfileKeeper(self._store, wearer, self._new_recogniser())
 
+    def _new_recogniser(self) -> Recogniser:
+        if self._running:
+            return Recogniser(self._running.model, backend=self._running.backend.name)
+        return self._settings.open_recogniser()
+
     def _read(self, wearer: str) -> WearerState:
-        profile = self._store.load(wearer)
-        if profile is None:
+        if (profile := self._store.load(wearer)) is None:
             raise self._unknown(wearer)
         return profile.state
 

@@ -2,7 +2,7 @@ import io
 import re
 
 from edge_har.events import Prediction, Status
-from edge_har.outputs.terminal import Terminal
+from edge_har.outputs.stdout import Terminal
 from tests.outputs.events import emit_all
 
 

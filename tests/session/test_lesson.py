@@ -14,15 +14,14 @@ STREAM = simulate([("still", 3), ("squatting", 10), ("still", 3)])
 def recording(label="squats", seconds=10, countdown_s=3):
     """A lesson, and the list that gets what it has cut."""
     cuts = []
-    return LiveLesson(
-        label, seconds, countdown_s, lambda _, samples: cuts.append(samples) or ["Learnt"]
-    ), cuts
+    return LiveLesson(label, seconds, countdown_s, lambda _, samples: cuts.append(samples) or "Learnt"), cuts
 
 
 @given(st.integers(1, 400))
 def test_it_cuts_the_ten_seconds_after_the_countdown_whatever_the_blocks(size):
     (recorder, cuts), phases = recording(), []
-    for start in range(0, len(STREAM), size):
+    recorder.push(STREAM[:1])
+    for start in range(1, len(STREAM), size):
         recorder.push(STREAM[start : start + size])
         if cuts:
             break
@@ -42,7 +41,8 @@ def test_the_two_counts_start_from_their_full_lengths_at_any_time():
 
 def test_a_gap_spoils_it():
     recorder, _ = recording()
-    recorder.push(STREAM[:300])
+    recorder.push(STREAM[:1])
+    recorder.push(STREAM[1:300])
     recorder.push(STREAM[400:])
     assert "dropped out" in recorder.progress.detail
 
@@ -58,7 +58,8 @@ def test_silence_ends_it(monkeypatch):
 
 def test_a_cancelled_lesson_teaches_nothing():
     recorder, cuts = recording()
-    recorder.push(STREAM[:300])
+    recorder.push(STREAM[:1])
+    recorder.push(STREAM[1:300])
     recorder.cancel()
     recorder.push(STREAM[300:])
     assert (recorder.progress.phase, cuts) == ("failed", [])

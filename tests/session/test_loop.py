@@ -46,18 +46,20 @@ def test_a_batch_method_answers_every_window_by_the_end(session_on):
 
 
 def test_an_output_can_ask_for_a_lesson(session_on, tmp_path):
-    session = session_on(simulate([("squatting", 20)]))
+    session = session_on(simulate([("squatting", 200)]))
     store = ProfileStore(tmp_path, pytest.fail)
-    session.wearers = Wearers.of_run(
-        Settings(state_dir=tmp_path, wearer="ann"), session.recogniser, pytest.fail
-    )
+    session.wearers = Wearers(Settings(state_dir=tmp_path, wearer="ann"), session.recogniser)
     session.teach("squats")
-    assert session.snapshot().teaching.phase == "countdown"
+    assert session.snapshot()["teaching"]["phase"] == "countdown"
     with pytest.raises(EdgeHarError, match="under way"):
         session.teach("lunges")
     list(session)
     snapshot = session.snapshot()
-    assert (snapshot.teaching.phase, snapshot.wearer, snapshot.labels[-1]) == ("done", "ann", "squats")
+    assert (snapshot["teaching"]["phase"], snapshot["wearer"], snapshot["labels"][-1]) == (
+        "done",
+        "ann",
+        "squats",
+    )
     assert [lesson.label for lesson in store.read("ann").state.lessons] == ["squats"]
 
 

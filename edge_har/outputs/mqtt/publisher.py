@@ -1,13 +1,27 @@
-"""What a run publishes: its state, its events and whether it is available."""
+"""Publishes a run to a broker that may be slow or away, without ever making the run wait."""
 
 import json
-from collections.abc import Collection
+import ssl
+import sys
+import threading
+from collections import deque
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.reasoncodes import ReasonCode
 
 from edge_har.events import WORKING_STATES, Change, Event, Prediction, Status
 from edge_har.outputs import Output
 from edge_har.outputs.mqtt.broker import Broker, Node
-from edge_har.outputs.mqtt.delivery import MAX_QUEUED, Delivery
+from edge_har.outputs.screen import warn
 
+MAX_QUEUED = 10_000
+_BATCH = 20  # events sent before waiting for their acknowledgements
+_PATIENCE_S = 3.0  # on closing, for each batch
+_LONGEST_RETRY_S = 15
+_KEEPALIVE_S = 30
 _REFRESH_S = 30.0  # of the confidence, while the label stays the same
 
 
@@ -57,3 +71,146 @@ class MqttPublisher(Output):
 
     def _retain(self, leaf: str, text: str) -> None:
         self.delivery.retain({self.node.topic(leaf): text})
+
+
+class Delivery:
+    """Events wait in order, up to a bound; of each retained topic only the latest value waits.
+
+    paho holds one batch at a time, and sends it again after a reconnection until it is acknowledged.
+    """
+
+    def __init__(self, broker: Broker, node: Node, max_queued: int = MAX_QUEUED) -> None:
+        self.connected = False
+        self.dropped = 0
+        self._broker, self._node = broker, node
+        self._changed = threading.Condition()  # never held while calling paho
+        self._events: deque[str] = deque(maxlen=max_queued)
+        self._retained: dict[str, str] = {}
+        self._stale: set[str] = set()
+        self._unacknowledged = self._batched_events = 0
+        self._closed = False
+        self._problem: str | None = None
+        self._client = client = Client(CallbackAPIVersion.VERSION2, node.unique_id)
+        client.on_connect, client.on_connect_fail = self._on_connect, self._on_connect_fail
+        client.on_disconnect, client.on_publish = self._on_disconnect, self._on_publish
+        client.on_message = self._on_message
+        if broker.user:
+            client.username_pw_set(broker.user, broker.password)  # type: ignore[arg-type]  # bytes work too
+        if broker.tls:
+            client.tls_set_context(broker.tls)
+        client.will_set(node.topic("availability"), "offline", qos=1, retain=True)
+        client.max_inflight_messages_set(0)
+        client.reconnect_delay_set(1, _LONGEST_RETRY_S)
+        client.connect_async(broker.host, broker.port, _KEEPALIVE_S)
+        client.loop_start()
+        threading.Thread(target=self._send_batches, name="mqtt", daemon=True).start()
+
+    @property
+    def queued(self) -> int:
+        return len(self._events) + (self._batched_events if self._unacknowledged else 0)
+
+    def send_event(self, payload: str) -> None:
+        with self._changed:
+            if len(self._events) == self._events.maxlen:
+                self.dropped += 1
+            self._events.append(payload)
+            self._changed.notify_all()
+
+    def retain(self, payloads: Mapping[str, str]) -> None:
+        """Topics go out in the order in which they last changed."""
+        with self._changed:
+            for topic, text in payloads.items():
+                if text != self._retained.get(topic):
+                    self._retained.pop(topic, None)
+                    self._retained[topic] = text
+                    self._stale.add(topic)
+            self._changed.notify_all()
+
+    def close(self) -> None:
+        """Deliver what is waiting, for as long as the broker keeps taking it."""
+        with self._changed:
+            while not self._is_idle():
+                before = len(self._events)
+                self._changed.wait_for(self._is_idle, _PATIENCE_S)
+                if len(self._events) == before:
+                    break
+            delivered = self._is_idle()
+            self._closed = True
+            self._changed.notify_all()
+        if not delivered:
+            # A clean goodbye cancels the will, and the broker may only be slow.
+            self._client.publish(self._node.topic("availability"), "offline", retain=True)
+        self._client.disconnect()
+        if delivered:
+            self._client.loop_stop()
+        if lost := self.dropped + self.queued:
+            warn(f"{lost} events were not confirmed by the MQTT broker at {self._broker}.")
+
+    def _is_idle(self) -> bool:
+        return not (self._events or self._stale or self._unacknowledged)
+
+    def _may_send(self) -> bool:
+        return self.connected and not self._unacknowledged and not self._is_idle()
+
+    def _send_batches(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._closed or self._may_send())
+                if self._closed:
+                    return
+                batch = [
+                    (topic, text, True) for topic, text in self._retained.items() if topic in self._stale
+                ]
+                self._stale.clear()
+                self._batched_events = min(_BATCH, len(self._events))
+                for _ in range(self._batched_events):
+                    batch.append((self._node.topic("events"), self._events.popleft(), False))
+                self._unacknowledged = len(batch)
+            for topic, text, retain in batch:
+                self._client.publish(topic, text, qos=1, retain=retain)
+
+    def _on_publish(self, *_: Any) -> None:
+        with self._changed:
+            self._unacknowledged -= 1
+            self._changed.notify_all()
+
+    def _on_connect(self, client: Client, _data: Any, _flags: Any, reason: ReasonCode, _extra: Any) -> None:
+        if self._closed:
+            client.disconnect()
+        elif reason.is_failure:
+            self._report(f"refused the connection ({reason}). Check the user name and password")
+        else:
+            warn(f"Publishing to {self._node.topic('#')} on {self._broker}.")
+            self._problem = None
+            if self._node.discovery_prefix:
+                client.subscribe(f"{self._node.discovery_prefix}/status")
+            self.connected = True
+            self._announce_again()  # the broker may have forgotten everything, or published the will
+
+    def _on_message(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
+        if message.payload == b"online":  # Home Assistant has started
+            self._announce_again()
+
+    def _announce_again(self) -> None:
+        with self._changed:
+            self._stale.update(self._retained)
+            self._changed.notify_all()
+
+    def _on_connect_fail(self, *_: Any) -> None:
+        error = sys.exc_info()[1]  # paho calls this while handling the error, but does not pass it
+        if isinstance(error, ssl.SSLCertVerificationError):
+            self._report(f"is not trusted ({error.verify_message}). Check the host name and --mqtt-ca-file")
+        else:
+            self._report(f"cannot be reached ({error}). Check its address and port")
+
+    def _on_disconnect(self, *_: Any) -> None:
+        if self.connected:
+            self._report("was lost. If that keeps happening, check that no other board has this --mqtt-name")
+        elif not self._problem:
+            self._report("hung up. Check whether its port takes mqtt:// or mqtts://")
+        self.connected = False
+
+    def _report(self, problem: str) -> None:
+        if problem != self._problem and not self._closed:
+            warn(f"The MQTT broker at {self._broker} {problem}. Events wait for it.")
+        self._problem = problem

@@ -4,14 +4,14 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
-from dataclasses import asdict
+from copy import copy
 from itertools import islice
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from edge_har.events import WORKING_STATES, Bout, BoutUpdate, Change, Event, in_words, iso_time
-from edge_har.outputs import Now, Output, Snapshot
+from edge_har.outputs import Now, Output
 from edge_har.outputs.history.days import Day
 from edge_har.outputs.looks import colours_for
 from edge_har.signal.samples import ACC, Samples
@@ -55,14 +55,14 @@ class Live(Output):
     def __init__(self, earlier: Iterable[Bout] = ()) -> None:
         self.events: Feed[Event] = Feed(1024)
         self.signal: Feed[Samples] = Feed(1024)
-        self._lock = threading.Lock()
-        self._now = Now()
+        self.lock = threading.Lock()
+        self.now = Now()
         self._bouts = deque(earlier, _MAX_BOUTS)
         self._tick_s = time.monotonic()
 
     def emit(self, event: Event) -> None:
-        with self._lock:
-            self._now.add(event)
+        with self.lock:
+            self.now.add(event)
             if isinstance(event, BoutUpdate) and event.has_ended:
                 self._bouts.append(event.bout)
                 while self._bouts[0].end_s < event.bout.end_s - _LONGEST_DAY_S:
@@ -77,16 +77,13 @@ class Live(Output):
             self.signal.add(samples[int(samples.t_s.searchsorted(oldest_s)) :])
             self.signal.drop_while(lambda block: block.t_s[-1] < oldest_s)
 
-    def now(self) -> Now:
-        with self._lock:
-            return self._now.copy()
-
     def health(self) -> dict[str, Any]:
-        state = "stalled" if time.monotonic() - self._tick_s > _STALLED_S else self._now.status.state
+        state = "stalled" if time.monotonic() - self._tick_s > _STALLED_S else self.now.status.state
         return {"healthy": state in WORKING_STATES, "state": state}
 
-    def state(self, snapshot: Snapshot) -> dict[str, Any]:
-        now, health = self.now(), self.health()
+    def state(self, snapshot: dict[str, Any]) -> dict[str, Any]:
+        with self.lock:
+            now, health, notable = copy(self.now), self.health(), [*self.now.notable.values()]
         notes = [in_words(now.prediction.measures)] if now.prediction else []
         return {
             "type": "state",
@@ -95,15 +92,15 @@ class Live(Output):
             "status": now.status.as_record(),
             "prediction": now.prediction and now.prediction.as_record(),
             "bout_seconds": now.bout and round(now.bout.duration_s, 3),
-            "notes": [*filter(None, notes), *(event.describe() for _, event in now.notable.values())],
-            **asdict(snapshot),
-            "colours": colours_for(snapshot.labels),
+            "notes": [*filter(None, notes), *(event.describe() for _, event in notable)],
+            **snapshot,
+            "colours": colours_for(snapshot["labels"]),
         }
 
-    def today(self, snapshot: Snapshot) -> dict[str, Any]:
+    def today(self, snapshot: dict[str, Any]) -> dict[str, Any]:
         """The timeline spans the part of the day that has bouts."""
-        with self._lock:
-            bouts = [*self._bouts, self._now.bout]
+        with self.lock:
+            bouts = [*self._bouts, self.now.bout]
         day = Day.containing(time.time())
         for bout in bouts:
             if bout and bout.dated:
@@ -125,7 +122,7 @@ class Live(Output):
                 }
                 for label, column, width in day.timeline(start_s, end_s, _TIMELINE_COLUMNS)
             ],
-            "colours": colours_for([*snapshot.labels, *sorted(minutes)]),
+            "colours": colours_for([*snapshot["labels"], *sorted(minutes)]),
         }
 
 

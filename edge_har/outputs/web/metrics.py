@@ -1,17 +1,17 @@
 """Prometheus metrics, worked out only when they are asked for."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from numbers import Real
-from typing import Protocol, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
-from prometheus_client import CollectorRegistry, ProcessCollector
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
-from prometheus_client.registry import Collector
+from prometheus_client import Metric
 
 from edge_har import __version__
 from edge_har.events import State
-from edge_har.outputs import Snapshot
-from edge_har.outputs.web.live import Live
+from edge_har.outputs import Now
+
+if TYPE_CHECKING:
+    from edge_har.outputs.mqtt.publisher import Delivery
 
 _SOURCE_COUNTS = {
     "samples": "Samples read",
@@ -21,66 +21,36 @@ _SOURCE_COUNTS = {
 }
 
 
-class Delivery(Protocol):
-    """How MQTT is faring."""
-
-    connected: bool
-    dropped: int
-
-    @property
-    def queued(self) -> int: ...
-
-
-class RunCollector(Collector):
-    def __init__(self, live: Live, snapshot: Callable[[], Snapshot], mqtt: Delivery | None) -> None:
-        self._live, self._snapshot, self._mqtt = live, snapshot, mqtt
-
-    def collect(self) -> Iterator[Metric]:
-        now, snapshot = self._live.now(), self._snapshot()
-        labels = dict.fromkeys([*snapshot.labels, *now.predictions], 0.0)
-        current = {now.prediction.label: 1.0} if now.prediction else {}
-        states = {state: float(state == now.status.state) for state in get_args(State)}
-        yield _by("version", _gauge("build_info", "The running release"), {__version__: 1.0})
-        yield _gauge(
-            "healthy", "1 while the sensor works and the run loop turns", self._live.health()["healthy"]
-        )
-        yield _by("state", _gauge("sensor_state", "1 for the sensor's state"), states)
-        yield _by("label", _gauge("activity", "1 for the current activity"), labels | current)
-        yield _by("label", _counter("activity_seconds", "Time spent in each activity"), labels | now.seconds)
-        yield _by("label", _counter("predictions", "Windows classified"), labels | now.predictions)
-        counts = {kind: count for kind, (count, _) in now.notable.items()}
-        yield _by("type", _counter("events", "Events of other analysers"), counts)
-        if now.prediction:
-            yield _gauge("confidence", "Of the latest prediction", now.prediction.confidence)
-            numbers = {k: float(v) for k, v in now.prediction.measures.items() if isinstance(v, Real)}
-            yield _by("name", _gauge("measure", "What other analysers add to a prediction"), numbers)
-        if rate_hz := snapshot.source.get("rate_hz"):
-            yield _gauge("sample_rate_hertz", "The sensor's measured rate", rate_hz)
-        for name, meaning in _SOURCE_COUNTS.items():
-            yield _counter(name, meaning, snapshot.source.get(name) or 0)
-        if self._mqtt:
-            yield _gauge("mqtt_connected", "1 while the broker is connected", self._mqtt.connected)
-            yield _gauge("mqtt_queued_events", "Events that wait for the broker", self._mqtt.queued)
-            yield _counter("mqtt_dropped_events", "Events dropped from a full queue", self._mqtt.dropped)
+def metrics(now: Now, healthy: bool, snapshot: dict[str, Any], mqtt: "Delivery | None") -> Iterator[Metric]:
+    labels = dict.fromkeys([*snapshot["labels"], *now.predictions], 0.0)
+    current = {now.prediction.label: 1.0} if now.prediction else {}
+    states = {state: float(state == now.status.state) for state in get_args(State)}
+    counts = {kind: count for kind, (count, _) in now.notable.items()}
+    yield _metric("build_info", "The running release", {__version__: 1.0}, "version")
+    yield _metric("healthy", "1 while the sensor works and the run loop turns", healthy)
+    yield _metric("sensor_state", "1 for the sensor's state", states, "state")
+    yield _metric("activity", "1 for the current activity", labels | current)
+    yield _metric("activity_seconds_total", "Time spent in each activity", labels | now.seconds)
+    yield _metric("predictions_total", "Windows classified", labels | now.predictions)
+    yield _metric("events_total", "Events of other analysers", counts, "type")
+    if now.prediction:
+        yield _metric("confidence", "Of the latest prediction", now.prediction.confidence)
+        numbers = {name: float(v) for name, v in now.prediction.measures.items() if isinstance(v, Real)}
+        yield _metric("measure", "What other analysers add to a prediction", numbers, "name")
+    if rate_hz := snapshot["source"]["rate_hz"]:
+        yield _metric("sample_rate_hertz", "The sensor's measured rate", rate_hz)
+    for name, meaning in _SOURCE_COUNTS.items():
+        yield _metric(f"{name}_total", meaning, snapshot["source"][name])
+    if mqtt:
+        yield _metric("mqtt_connected", "1 while the broker is connected", mqtt.connected)
+        yield _metric("mqtt_queued_events", "Events that wait for the broker", mqtt.queued)
+        yield _metric("mqtt_dropped_events_total", "Events dropped from a full queue", mqtt.dropped)
 
 
-def make_registry(live: Live, snapshot: Callable[[], Snapshot], mqtt: Delivery | None) -> CollectorRegistry:
-    registry = CollectorRegistry()
-    registry.register(RunCollector(live, snapshot, mqtt))
-    ProcessCollector(registry=registry)
-    return registry
-
-
-def _gauge(name: str, meaning: str, value: float | None = None) -> Metric:
-    return GaugeMetricFamily(f"edge_har_{name}", meaning, value)
-
-
-def _counter(name: str, meaning: str, value: float | None = None) -> Metric:
-    return CounterMetricFamily(f"edge_har_{name}", meaning, value)
-
-
-def _by(key: str, family: Metric, values: Mapping[str, float]) -> Metric:
-    name = f"{family.name}_total" if family.type == "counter" else family.name
-    for text, value in values.items():
-        family.add_sample(name, {key: text}, value)
-    return family
+def _metric(name: str, meaning: str, values: float | Mapping[str, float], by: str = "label") -> Metric:
+    """A counter if its name ends in _total, else a gauge."""
+    name = f"edge_har_{name}"
+    metric = Metric(name.removesuffix("_total"), meaning, "counter" if name.endswith("_total") else "gauge")
+    for text, value in values.items() if isinstance(values, Mapping) else [(None, values)]:
+        metric.add_sample(name, {} if text is None else {by: text}, value)
+    return metric

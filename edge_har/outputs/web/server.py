@@ -1,40 +1,83 @@
-"""Serves the page from a thread of its own."""
+"""The HTTP endpoints and the checks in front of them, served from a thread of their own."""
 
 import asyncio
+import json
 import logging
 import socket
 import threading
+import time
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import lru_cache
+from importlib.resources import files
+from typing import TYPE_CHECKING, Any
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
+from aiohttp.typedefs import Handler
+from prometheus_client import (
+    CONTENT_TYPE_LATEST,
+    CollectorRegistry,
+    Metric,
+    ProcessCollector,
+    generate_latest,
+)
+from prometheus_client.registry import Collector
 
 from edge_har.errors import EdgeHarError
 from edge_har.events import Bout
 from edge_har.outputs import Controls
 from edge_har.outputs.screen import warn
 from edge_har.outputs.web.access import Access
-from edge_har.outputs.web.live import Live
-from edge_har.outputs.web.metrics import Delivery
-from edge_har.outputs.web.routes import Routes
+from edge_har.outputs.web.live import Live, signal_view
+from edge_har.outputs.web.metrics import metrics
+
+if TYPE_CHECKING:
+    from edge_har.outputs.mqtt.publisher import Delivery
 
 MAX_CONNECTIONS = 128  # so that clients cannot use up the files that the sensor and the profile need
 _BACKLOG = 64
+MAX_STREAMS = 32
+_POLL_S = 0.1
+_STATE_EVERY_S = 1.0  # which also tells a client that the stream is alive
+_SLOW_CLIENT_S = 10.0
+_TODAY_FRESH_S = 2.0
+# These hold no data, so they need no token.
+_PAGE = {
+    "/": ("index.html", "text/html"),
+    "/style.css": ("style.css", "text/css"),
+    "/icon.svg": ("icon.svg", "image/svg+xml"),
+    **{f"/{name}.js": (f"{name}.js", "text/javascript") for name in ("page", "api", "panels", "signal")},
+}
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
 
 logger = logging.getLogger(__name__)
 # A malformed request is the client's mistake, and its text may hold the token.
 logger.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError)))
 
 
-class WebServer(Live):
+class WebServer(Live, Collector):
     def __init__(
-        self, access: Access, controls: Controls, earlier: Iterable[Bout] = (), mqtt: Delivery | None = None
+        self, access: Access, controls: Controls, earlier: Iterable[Bout], mqtt: "Delivery | None"
     ) -> None:
         super().__init__(earlier)
+        self._access, self._controls, self._mqtt = access, controls, mqtt
+        self._streams = 0
+        # Each is worked out once a period, however many clients ask: a snapshot takes the run loop's lock.
+        self._snapshot_in = lru_cache(1)(lambda period: controls.snapshot())
+        self._today_in = lru_cache(1)(lambda period: json.dumps(self.today(self._snapshot())))
+        self._registry = CollectorRegistry()
+        self._registry.register(self)
+        ProcessCollector(registry=self._registry)
         listener = _listen(access)
         host = f"[{access.host}]" if ":" in access.host else access.host
         self.url = f"http://{host}:{listener.getsockname()[1]}/"
-        app = Routes(access, self, controls, mqtt).application()
+        app = self._application()
         self._runner = web.AppRunner(
             app, access_log=None, logger=logger, handler_cancellation=True, shutdown_timeout=0.1
         )
@@ -45,6 +88,11 @@ class WebServer(Live):
         )
         self._thread.start()
         warn(f"The live page is at {self.url}")
+
+    def collect(self) -> list[Metric]:
+        snapshot = self._snapshot()
+        with self.lock:
+            return list(metrics(self.now, self.health()["healthy"], snapshot, self._mqtt))
 
     def close(self) -> None:
         self._loop.call_soon_threadsafe(self._stop.set)
@@ -66,6 +114,117 @@ class WebServer(Live):
         for transport in transports[: 1 - MAX_CONNECTIONS]:
             transport.abort()
         return server()
+
+    def _application(self) -> web.Application:
+        app = web.Application(middlewares=[self._guard], client_max_size=4096)
+        app.on_response_prepare.append(_add_headers)
+        gets: dict[str, Handler] = {
+            "/api/state": self._state,
+            "/api/today": self._today,
+            "/api/events": self._events,
+        }
+        gets |= {"/healthz": self._health, "/metrics": self._metrics, **dict.fromkeys(_PAGE, _page_file)}
+        app.add_routes(web.get(path, get, allow_head=path != "/api/events") for path, get in gets.items())
+        app.router.add_post("/api/teach", self._teach)
+        return app
+
+    @web.middleware
+    async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        host = request.headers.get("Host", "")
+        if not self._access.knows_host(host):
+            return _refusal(403, "This host name is not known. Use the board's address, or add --http-host.")
+        if request.headers.get("Origin") not in (None, f"http://{host}", f"https://{host}"):
+            return _refusal(403, "Other sites' pages may not use this one.")
+        if request.path not in _PAGE and not self._access.admits(request.headers.get("Authorization", "")):
+            refusal = _refusal(401, "The token is missing or wrong. Send `Authorization: Bearer TOKEN`.")
+            refusal.headers["WWW-Authenticate"] = "Bearer"
+            return refusal
+        return await handler(request)
+
+    def _snapshot(self) -> dict[str, Any]:
+        return self._snapshot_in(time.monotonic() // _POLL_S)
+
+    async def _state(self, request: web.Request) -> web.Response:
+        return web.json_response(self.state(self._snapshot()))
+
+    async def _today(self, request: web.Request) -> web.Response:
+        return web.json_response(text=self._today_in(time.monotonic() // _TODAY_FRESH_S))
+
+    async def _health(self, request: web.Request) -> web.Response:
+        health = self.health()
+        return web.json_response(health, status=200 if health["healthy"] else 503)
+
+    async def _metrics(self, request: web.Request) -> web.Response:
+        return web.Response(
+            body=generate_latest(self._registry), headers={"Content-Type": CONTENT_TYPE_LATEST}
+        )
+
+    async def _teach(self, request: web.Request) -> web.Response:
+        # Another site's form cannot send this type.
+        if request.content_type != "application/json":
+            return _refusal(415, "Send `Content-Type: application/json`.")
+        try:
+            label = json.loads(await request.read())["label"]
+        except (ValueError, KeyError, TypeError, RecursionError):
+            label = None
+        if not isinstance(label, str):
+            return _refusal(400, 'Send an object such as {"label": "rowing"}.')
+        try:
+            self._controls.teach(label)
+        except EdgeHarError as error:
+            return _refusal(422, str(error))
+        self._snapshot_in.cache_clear()
+        return web.json_response(self.state(self._snapshot()), status=202)
+
+    async def _events(self, request: web.Request) -> web.StreamResponse:
+        if self._streams >= MAX_STREAMS:
+            return _refusal(
+                503, f"{MAX_STREAMS} clients are streaming already. Close one, or poll /api/state."
+            )
+        response = web.StreamResponse(
+            headers={"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"}
+        )
+        self._streams += 1
+        try:
+            with suppress(ConnectionError, asyncio.TimeoutError):
+                await self._stream(request, response)
+        finally:
+            self._streams -= 1
+            if request.transport:
+                request.transport.abort()  # closing would wait for a slow client to read
+        return response
+
+    async def _stream(self, request: web.Request, response: web.StreamResponse) -> None:
+        event_place, signal_place, state_due_s = self.events.count, 0, 0.0
+        await response.prepare(request)
+        while True:
+            events, event_place = self.events.since(event_place)
+            records = [event.as_record() for event in events]
+            if "signal" in request.query:
+                blocks, signal_place = self.signal.since(signal_place)
+                if blocks:
+                    records.append(signal_view(blocks))
+            if events or time.monotonic() >= state_due_s:
+                records.append(self.state(self._snapshot()))
+                state_due_s = time.monotonic() + _STATE_EVERY_S
+            if records:
+                frames = "".join(f"data: {json.dumps(record)}\n\n" for record in records)
+                await asyncio.wait_for(response.write(frames.encode()), _SLOW_CLIENT_S)
+            await asyncio.sleep(_POLL_S)
+
+
+def _refusal(status: int, message: str) -> web.Response:
+    return web.json_response({"error": message}, status=status)
+
+
+async def _page_file(request: web.Request) -> web.Response:
+    name, content_type = _PAGE[request.path]
+    body = (files("edge_har.outputs.web") / "static" / name).read_bytes()
+    return web.Response(body=body, content_type=content_type, charset="utf-8")
+
+
+async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(_HEADERS)
 
 
 def _listen(access: Access) -> socket.socket:

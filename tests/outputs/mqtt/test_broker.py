@@ -68,7 +68,7 @@ def test_a_failed_connection_names_its_cause(secure, monkeypatch, capsys, host, 
     monkeypatch.chdir(folder)
     monkeypatch.setenv(PASSWORD_VARIABLE, password)
     broker = parse_broker(f"mqtts://ada@{host}:{port}", None, authority, Path("board.pem"), Path("board.key"))
-    monkeypatch.setattr("edge_har.outputs.mqtt.delivery._PATIENCE_S", 0.01)
+    monkeypatch.setattr("edge_har.outputs.mqtt.publisher._PATIENCE_S", 0.01)
     with closing(MqttPublisher(broker, Node("pi"), LABELS)) as publisher:
         message = wait_for(lambda: capsys.readouterr().err)
         assert not publisher.delivery.connected

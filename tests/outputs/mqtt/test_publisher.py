@@ -103,7 +103,7 @@ def test_a_frozen_broker_holds_nothing_up_and_drops_are_counted(broker, heard, c
 
 
 def test_stopping_while_the_broker_is_frozen_still_ends_offline(broker, heard, monkeypatch, capsys):
-    monkeypatch.setattr("edge_har.outputs.mqtt.delivery._PATIENCE_S", 0.01)
+    monkeypatch.setattr("edge_har.outputs.mqtt.publisher._PATIENCE_S", 0.01)
     with publishing(broker) as publisher:
         emit_all(publisher, [prediction(0, "still")])
         availability_becomes(heard, "online")

@@ -13,8 +13,7 @@ from edge_har.errors import EdgeHarError
 from edge_har.events import Bout
 from edge_har.outputs.history.days import Day
 from edge_har.outputs.web.access import TOKEN_VARIABLE, parse_access
-from edge_har.outputs.web.routes import MAX_STREAMS
-from edge_har.outputs.web.server import MAX_CONNECTIONS
+from edge_har.outputs.web.server import MAX_CONNECTIONS, MAX_STREAMS
 from edge_har.recogniser import Recogniser
 from edge_har.sensors import open_file
 from edge_har.sensors.simulator import simulate
@@ -114,7 +113,7 @@ def test_labels_stay_text_in_the_metrics(serve):
 
 
 def test_the_metrics_tell_how_mqtt_fares(serve, monkeypatch):
-    monkeypatch.setattr("edge_har.outputs.mqtt.delivery._PATIENCE_S", 0.01)
+    monkeypatch.setattr("edge_har.outputs.mqtt.publisher._PATIENCE_S", 0.01)
     with socket.create_server(("127.0.0.1", 0)) as mute_broker:
         values = metrics(serve("--mqtt", f"127.0.0.1:{mute_broker.getsockname()[1]}"))
     assert (values["mqtt_connected",], values["mqtt_dropped_events_total",]) == (0, 0)
@@ -161,7 +160,7 @@ def test_the_stream_gives_events_changes_and_a_thinned_signal(serve):
 )
 def test_only_a_proper_request_starts_a_lesson(serve, session, body, headers, expected):
     assert code(serve(), "/api/teach", body, headers) == expected
-    assert (session.snapshot().teaching is not None) == (expected == 202)
+    assert (session.snapshot()["teaching"] is not None) == (expected == 202)
 
 
 def test_other_sites_cannot_read(serve):
@@ -213,8 +212,8 @@ def test_clients_that_never_read_hold_nothing_up(serve):
 
 
 def test_a_stream_that_blocks_is_closed(serve, monkeypatch):
-    monkeypatch.setattr("edge_har.outputs.web.routes.MAX_STREAMS", 1)
-    monkeypatch.setattr("edge_har.outputs.web.routes._SLOW_CLIENT_S", 0.1)
+    monkeypatch.setattr("edge_har.outputs.web.server.MAX_STREAMS", 1)
+    monkeypatch.setattr("edge_har.outputs.web.server._SLOW_CLIENT_S", 0.1)
     server = serve()
     with opened(server, "/api/events"):
         bulky = [prediction(0, "x" * 1000)] * 500

@@ -104,7 +104,7 @@ function showSensor({ source, status }, stateName, tone) {
 }
 
 export function showTeaching(teaching) {
-  const busy = ["countdown", "recording"].includes(teaching?.phase);
+  const busy = ["waiting", "countdown", "recording"].includes(teaching?.phase);
   byId("teach").querySelector("button").disabled = busy;
   byId("progress").hidden = !busy;
   if (!teaching) return;

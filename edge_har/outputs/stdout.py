@@ -1,8 +1,12 @@
-"""The live display: the activity, confidence bars, the rate and the sensor's state."""
+"""Standard output: JSON lines for a program, or a live display for a person."""
 
+import json
+import select
 import textwrap
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from io import UnsupportedOperation
 from typing import TextIO
 
 from edge_har.events import BoutUpdate, Event, Prediction, in_words
@@ -15,9 +19,34 @@ from edge_har.outputs.screen import (
     MIN_FRAME_S,
     YELLOW,
     Screen,
+    abandon,
     minutes_and_seconds,
 )
 from edge_har.signal.samples import Samples
+
+
+class JsonLines(Output):
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def emit(self, event: Event) -> None:
+        if not event.is_printed:
+            return
+        try:
+            self._stream.write(f"{json.dumps(event.as_record())}\n")
+            self._stream.flush()
+        except KeyboardInterrupt:
+            abandon(self._stream)  # the reader may have stalled
+            raise
+
+    def observe(self, samples: Samples) -> None:
+        """While the sensor is silent no write would reveal that the reader has gone, so look."""
+        if not len(samples):
+            with suppress(UnsupportedOperation):
+                poller = select.poll()
+                poller.register(self._stream, select.POLLERR)
+                if poller.poll(0):
+                    raise BrokenPipeError
 
 
 class Terminal(Output):
