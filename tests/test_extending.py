@@ -13,7 +13,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.mosquitto import Mosquitto, Subscriber
 from edge_har import open_run
-from tests.cli.commands import DEADLINE_S, Port, refusal, running, started, succeed, wait_for
+from edge_har.sensors.simulator import simulate
+from tests.cli.commands import DEADLINE_S, Port, refusal, running, started, succeed, wait_for, write_recording
 
 PACKAGE = r"""
 from dataclasses import dataclass
@@ -131,3 +132,13 @@ def test_python():
 
 def test_an_unknown_analyser_is_refused_with_those_that_there_are():
     assert "Choose from jolts" in refusal("run", "--device", "acme://short", "--analysers", "bolts")
+
+
+def test_the_examples_of_the_python_page_run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    write_recording(tmp_path / "walk.csv", simulate([("walking", 10), ("jumping", 10)]))
+    page = (Path(__file__).parents[1] / "docs/python.md").read_text()
+    for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        exec(example.replace("/dev/ttyUSB0", "acme://short"), {"__name__": "__main__"})
+    printed = capsys.readouterr().out
+    assert all(text in printed for text in ("'type': 'jolt'", "'jolts': ", "\a"))
