@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edge_har.adapt.adapter import Adapter, Frozen, Scorer, completed
+from edge_har.adapt.adapter import Adapter, Frozen, completed
 from edge_har.adapt.oftta import Oftta
 from edge_har.adapt.smoothing import softmax
 from edge_har.adapt.state import WearerState, below, owner_of, prefixed
@@ -43,7 +43,7 @@ class Recogniser:
         self,
         model: Model | str | Path | None = None,
         *,
-        adapt: Literal["stream", "oftta", "off"] | Scorer = "stream",
+        adapt: Literal["stream", "oftta", "off"] | Adapter = "stream",
         backend: str = "auto",
         provider: str | None = None,
         batch: int = 180,
@@ -131,7 +131,7 @@ class Recogniser:
         manifest = self.model.manifest
         counts = zip(manifest.labels, self._adapter.seen_windows(), strict=False)
         seen_s = {label: count * manifest.hop_samples / manifest.rate_hz for label, count in counts if count}
-        return Learnt.of(seen_s, self._teacher.lessons)
+        return Learnt(seen_s, self._teacher.taught_s())
 
     def state(self) -> WearerState:
         """A copy of what is learnt, with whatever was restored for other models and adapters."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.reproduce import oftta_report, oftta_study, transfer_report, transfer_study
 from benchmarks.reproduce.jobs import matches, result_path, run_jobs, save
 from benchmarks.reproduce.plan import Plan
-from edge_har.cli.data_options import whole
+from edge_har.cli.data_options import within
 from edge_har.errors import EdgeHarError
 from edge_har_export.training.fit import best_device
 
@@ -21,9 +21,9 @@ def main(argv: list[str] | None = None) -> None:
     )
     parser.add_argument("--only", nargs="+", default=["*"], metavar="JOBS", help="such as 'oftta/*'")
     parser.add_argument("--skip", nargs="+", default=[], metavar="JOBS", help="such as '*/tast'")
-    parser.add_argument("--seed", type=whole(0), default=0)
-    parser.add_argument("--most-steps", type=whole(1), help="cut every training short, as a trial")
-    parser.add_argument("--workers", type=whole(1), default=min(os.cpu_count() or 1, 4))
+    parser.add_argument("--seed", type=within(int, 0), default=0)
+    parser.add_argument("--most-steps", type=within(int, 1), help="cut every training short, as a trial")
+    parser.add_argument("--workers", type=within(int, 1), default=min(os.cpu_count() or 1, 4))
     parser.add_argument("--device", default=best_device(), help="where PyTorch runs (default: %(default)s)")
     parser.add_argument("--out", type=Path, default=Path("results"), metavar="FOLDER")
     args = parser.parse_args(argv)

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 
@@ -14,9 +13,10 @@ from edge_har.model.file import Model
 from edge_har.signal.window import Window
 
 
-class Scorer(Protocol):
-    """All that a method needs. It may also have any other method of `Adapter`."""
+class Adapter(ABC):
+    """A method needs `push` alone, and no base class. Its state is stored under its class's name."""
 
+    @abstractmethod
     def push(self, window: Window, inputs: F32) -> list[F32]:
         """Take a window and its front-end output (time × channel).
 
@@ -26,19 +26,13 @@ class Scorer(Protocol):
 
     def flush(self) -> list[F32]:
         """Answer the windows that still wait for their batch."""
-
-
-class Adapter(Scorer, ABC):
-    """A method with a place in the wearer's profile, under its class's name. The defaults keep nothing."""
-
-    def flush(self) -> list[F32]:
         return []
 
     def state(self) -> Arrays:
         """What is learnt. The caller copies it."""
         return {}
 
-    def restore(self, stored: Arrays) -> None:
+    def restore(self, stored: Arrays) -> None:  # noqa: B027
         """Replace what is learnt. With nothing stored, start afresh."""
 
     def seen_windows(self) -> list[int]:
@@ -50,7 +44,7 @@ class Adapter(Scorer, ABC):
         return None
 
 
-def completed(method: Scorer) -> Adapter:
+def completed(method: object) -> Adapter:
     """The method, with the defaults of `Adapter` for whatever it lacks."""
     names = ("push", "flush", "state", "restore", "seen_windows", "embedding")
     own = {

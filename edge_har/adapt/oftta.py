@@ -39,7 +39,12 @@ class Oftta(Batched):
 
     def __init__(self, model: Model, backend: Backend, batch: int = 180, **settings: float) -> None:
         super().__init__(batch)
-        self._settings = chosen = _checked(batch, settings)
+        self._settings = chosen = filled(Settings, settings, "oftta")
+        if batch < 1 or chosen.supports < 1:
+            raise EdgeHarError("oftta's batch and supports count windows. Give 1 or more.")
+        low, high = sorted((chosen.first_ratio, chosen.last_ratio))
+        if not (0 < low <= high <= 1 or low == high == 0) or not 0 <= chosen.decay <= 1:
+            raise EdgeHarError("oftta's ratios and decay are shares. Give values above 0 and up to 1.")
         self._model, self._backend = model, backend
         ends = np.cumsum(model.arrays["bn_sizes"])
         self._layers = list(map(slice, [0, *ends], ends)) if chosen.edtn else []
@@ -107,13 +112,3 @@ class _Supports:
 
 def _unit(vector: F32) -> F32:
     return vector / np.float32(max(float(np.linalg.norm(vector)), 1e-12))
-
-
-def _checked(batch: int, given: dict[str, float]) -> Settings:
-    settings = filled(Settings, given, "oftta")
-    if batch < 1 or settings.supports < 1:
-        raise EdgeHarError("oftta's batch and supports count windows. Give 1 or more.")
-    low, high = sorted((settings.first_ratio, settings.last_ratio))
-    if not (0 < low <= high <= 1 or low == high == 0) or not 0 <= settings.decay <= 1:
-        raise EdgeHarError("oftta's ratios and decay are shares. Give values above 0 and up to 1.")
-    return settings

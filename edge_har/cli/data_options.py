@@ -22,17 +22,13 @@ def add_data_arguments(parser: argparse.ArgumentParser) -> None:
         "data", type=Path, metavar="DATA", help="a folder of recordings for each person, or a public data set"
     )
     add_selection_arguments(parser)
-    parser.add_argument("--seed", type=whole(0), default=0, help="the same seed repeats a run (default: 0)")
+    parser.add_argument("--seed", type=within(int, 0), default=0, help="a seed repeats a run (default: 0)")
 
 
 def add_selection_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--people", nargs="+", metavar="WHO", help="only these, such as alice,bob or 1-5")
-    parser.add_argument(
-        "--label-map",
-        type=Path,
-        metavar="FILE.toml",
-        help='lines such as sitting = "still"; [] leaves one out',
-    )
+    example = 'lines such as sitting = "still"; [] leaves one out'
+    parser.add_argument("--label-map", type=Path, metavar="FILE.toml", help=example)
 
 
 def add_training_arguments(parser: argparse.ArgumentParser, title: str) -> None:
@@ -48,29 +44,22 @@ def add_training_arguments(parser: argparse.ArgumentParser, title: str) -> None:
     )
     group.add_argument("--channels", type=_names, metavar="NAMES", help="such as ax,ay,az (default: all)")
     group.add_argument(
-        "--window", type=_window_s, metavar="SECONDS", help="default: 2.56, or less for brief gestures"
+        "--window",
+        type=within(float, 0.1, 60),
+        metavar="SECONDS",
+        help="default: 2.56, or less for brief gestures",
     )
-    group.add_argument("--steps", type=whole(1), help="default: by the amount of data, 300 to 4000")
-    group.add_argument(
-        "--role",
-        type=_role,
-        action="append",
-        metavar="LABEL=ROLE",
-        help="a label that means still, walking or other (default: by its name, or else its motion)",
-    )
+    group.add_argument("--steps", type=within(int, 1), help="default: by the amount of data, 300 to 4000")
+    roles = "a label that means still, walking or other (default: by its name, or else its motion)"
+    group.add_argument("--role", type=_role, action="append", metavar="LABEL=ROLE", help=roles)
 
 
 def training_choices(args: argparse.Namespace) -> dict[str, Any]:
     """Keywords for a training plan."""
     if args.from_default and (args.mounting == "fixed" or args.channels or args.window):
         args.usage_error("--from-default keeps that model's any-orientation input, channels and window")
-    chosen = {
-        "mounting": args.mounting,
-        "channels": args.channels,
-        "window_s": args.window,
-        "steps": args.steps,
-        "roles": dict(args.role) if args.role else None,
-    }
+    chosen = {name: getattr(args, name) for name in ("mounting", "channels", "steps")}
+    chosen |= {"window_s": args.window, "roles": args.role and dict(args.role)}
     if args.from_default:
         from edge_har.model.file import load_model
 
@@ -134,21 +123,13 @@ def _names(text: str) -> list[str]:
 
 def _role(text: str) -> tuple[str, str]:
     label, _, role = map(str.strip, text.rpartition("="))
-    if not label:
-        raise argparse.ArgumentTypeError("must be a label and its role, such as misc=other")
     return label, role.lower()
 
 
-def whole(least: int) -> Callable[[str], int]:
-    def whole_number(text: str) -> int:
-        if not least <= int(text) < 2**32:
-            raise argparse.ArgumentTypeError(f"must be from {least} to {2**32 - 1}")
-        return int(text)
+def within(kind: Callable[[str], float], least: float, most: float = 2**32 - 1) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not least <= kind(text) <= most:
+            raise argparse.ArgumentTypeError(f"must be from {least} to {most}")
+        return kind(text)
 
-    return whole_number
-
-
-def _window_s(text: str) -> float:
-    if not 0.1 <= float(text) <= 60:
-        raise argparse.ArgumentTypeError("must be from 0.1 to 60")
-    return float(text)
+    return number

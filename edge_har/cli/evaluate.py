@@ -5,7 +5,6 @@ import json
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from edge_har.atomic import write_atomically
 from edge_har.cli import data_options
@@ -13,13 +12,6 @@ from edge_har.cli.settings import BACKEND_CHOICES
 from edge_har.cli.source_options import add_override_arguments
 from edge_har.errors import needs_extra
 from edge_har.session.settings import DEFAULT_BATCH
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from edge_har.model.file import Model
-    from edge_har_export.datasets import Dataset, LabelMap
-    from edge_har_export.progress import Observer
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,17 +22,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--leave-one-out", action="store_true", help="score each person by a model trained on the others"
     )
     parser.add_argument(
-        "--method",
-        action="append",
-        metavar="NAME",
-        help="score this in place of oftta, such as tent; may be repeated",
+        "--method", action="append", metavar="NAME", help="in place of oftta, such as tent; may be repeated"
     )
-    parser.add_argument(
-        "--batch",
-        type=data_options.whole(1),
-        default=DEFAULT_BATCH,
-        help=f"for batch methods (default: {DEFAULT_BATCH})",
-    )
+    batch = data_options.within(int, 1)
+    parser.add_argument("--batch", type=batch, default=DEFAULT_BATCH, help="for batch methods (%(default)s)")
     parser.add_argument("--backend", choices=BACKEND_CHOICES, default="auto")
     parser.add_argument("--json", action="store_true", help="print one JSON object in place of the tables")
     parser.add_argument("--report", type=Path, metavar="FILE.html", help="also write a page with pictures")
@@ -49,9 +34,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    if data_options.training_choices(args) and not args.leave_one_out:
+    if (choices := data_options.training_choices(args)) and not args.leave_one_out:
         args.usage_error("the training options need --leave-one-out")
     with needs_extra("train", "evaluate"):
+        from edge_har.model.file import load_model
+        from edge_har_export.datasets import needs_all_units
+        from edge_har_export.datasets.label_map import label_map_for, own_labels
         from edge_har_export.evaluation.comparison import compare
         from edge_har_export.evaluation.methods import METHODS, USUAL_METHODS, Options
         from edge_har_export.evaluation.tables import as_text
@@ -66,8 +54,19 @@ def main(args: argparse.Namespace) -> int:
         args.usage_error(f"there is no method {unknown.pop()!r}; choose from {', '.join(METHODS)}")
     options = Options(args.backend, args.batch, seed=args.seed)
     with closing(OnStderr()) as observer:
-        with needs_extra("train", "evaluate"):
-            folds, label_map = _trained_folds(args, observer) if args.leave_one_out else _one_fold(args)
+        if args.leave_one_out:
+            with needs_extra("train", "evaluate"):
+                from edge_har_export.training.corpus import Source
+                from edge_har_export.training.leave_one_out import leave_one_out
+                from edge_har_export.training.plan import Plan
+            plan = Plan(seed=args.seed, **choices)
+            dataset, given = data_options.load_data(args, plan.takes_all_units)
+            label_map = own_labels(dataset, given)
+            folds = leave_one_out(Source(dataset, label_map), plan, observer)
+        else:
+            model = load_model(args.model)
+            dataset, given = data_options.load_data(args, needs_all_units(model.manifest.channels))
+            folds, label_map = iter([(model, dataset)]), label_map_for(dataset, model.manifest.labels, given)
         first = next(folds)
         comparison = compare(chain([first], folds), label_map, methods, options, observer)
     subject = "leave-one-out" if args.leave_one_out else first[0].manifest.name
@@ -79,27 +78,3 @@ def main(args: argparse.Namespace) -> int:
             args.report, report(title, comparison, feature_map(*first, label_map, options)).encode()
         )
     return 0
-
-
-def _one_fold(args: argparse.Namespace) -> "tuple[Iterator[tuple[Model, Dataset]], LabelMap]":
-    from edge_har.model.file import load_model
-    from edge_har_export.datasets import needs_all_units
-    from edge_har_export.datasets.label_map import label_map_for
-
-    model = load_model(args.model)
-    dataset, given = data_options.load_data(args, needs_all_units(model.manifest.channels))
-    return iter([(model, dataset)]), label_map_for(dataset, model.manifest.labels, given)
-
-
-def _trained_folds(
-    args: argparse.Namespace, observer: "Observer"
-) -> "tuple[Iterator[tuple[Model, Dataset]], LabelMap]":
-    from edge_har_export.datasets.label_map import own_labels
-    from edge_har_export.training.corpus import Source
-    from edge_har_export.training.leave_one_out import leave_one_out
-    from edge_har_export.training.plan import Plan
-
-    plan = Plan(seed=args.seed, **data_options.training_choices(args))
-    dataset, given = data_options.load_data(args, plan.takes_all_units)
-    label_map = own_labels(dataset, given)
-    return leave_one_out(Source(dataset, label_map), plan, observer), label_map

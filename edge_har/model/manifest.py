@@ -44,9 +44,8 @@ class Manifest:
             listed = isinstance(texts, list | tuple) and all(isinstance(text, str) for text in texts)
             self._require(name, listed, "a list of texts")
             object.__setattr__(self, name, tuple(texts))
-        for name in ("labels", "channels", "modes"):
-            texts = getattr(self, name)
-            self._require(name, all(texts) and 0 < len(texts) == len(set(texts)), "names that all differ")
+            differ = all(texts) and 0 < len(texts) == len(set(texts))
+            self._require(name, differ or name in ("credits", "trained_on"), "names that all differ")
         for name in ("window_samples", "hop_samples"):
             count = getattr(self, name)
             fits = isinstance(count, int) and 0 < count <= MAX_WINDOW_SAMPLES

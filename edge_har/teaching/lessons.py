@@ -39,13 +39,6 @@ class Learnt:
     seen_s: dict[str, float]  # by label: how much of it the adaptation rests on
     taught_s: dict[str, float]  # by label
 
-    @classmethod
-    def of(cls, seen_s: dict[str, float], lessons: list[Lesson]) -> "Learnt":
-        taught_s = dict.fromkeys((lesson.label for lesson in lessons), 0.0)
-        for lesson in lessons:
-            taught_s[lesson.label] += duration_s(lesson.samples)
-        return cls(seen_s, taught_s)
-
     def sentences(self) -> list[str]:
         seen = ", ".join(f"{label} ({_duration(s)})" for label, s in self.seen_s.items())
         taught = ", ".join(f"{label} ({_duration(s)})" for label, s in self.taught_s.items())

@@ -58,6 +58,10 @@ class Teacher:
     def state(self) -> Arrays:
         return {"belief": self._smoother.belief, **prefixed("postures", self._postures.arrays())}
 
+    def taught_s(self) -> dict[str, float]:
+        labels = dict.fromkeys(lesson.label for lesson in self.lessons)
+        return {k: sum(duration_s(one.samples) for one in self.lessons if one.label == k) for k in labels}
+
     def teach(self, label: str, samples: Samples, role: Role | None) -> LessonReport:
         label = self._spelt(check_name(label, "label"))
         if role not in (None, *get_args(Role)):

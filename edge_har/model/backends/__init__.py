@@ -2,16 +2,36 @@
 
 from importlib import import_module
 from importlib.util import find_spec
+from typing import Protocol
 
 import numpy as np
 
+from edge_har.arrays import F32
 from edge_har.errors import EdgeHarError, MissingExtraError, install_advice
-from edge_har.model.backends.backend import Backend as Backend
 from edge_har.model.file import Model
 
 # Each is a module of this package with a class `Runner`. In order of preference: see docs/speed.md.
 _PACKAGES = {"tflite": ("ai_edge_litert", "tflite_runtime"), "onnx": ("onnxruntime",)}
 BACKENDS = tuple(_PACKAGES)
+
+
+class Backend(Protocol):
+    """Runs the frozen graph on one window. Results may be views, valid until the next call.
+
+    K counts the channels of all BN layers, in depth order. Export centres each BN's input `z` on its
+    source mean, and replaces the layer by `z * scale + shift`.
+    """
+
+    name: str
+
+    def set_norm(self, scale: F32, shift: F32) -> None:
+        """Use this scale and shift (K each) from now on. They start at the source statistics."""
+
+    def features(self, inputs: F32) -> F32:
+        """The classifier's input for one window (time × channel, after the front end)."""
+
+    def features_and_moments(self, inputs: F32) -> tuple[F32, F32]:
+        """The features, and the means of `z` and of its square (2 × K)."""
 
 
 def usable_backends(model: Model) -> list[str]:
