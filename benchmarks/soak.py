@@ -21,7 +21,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.mosquitto import Mosquitto, Subscriber, free_port, wait_until
 from benchmarks.soak_sensor import Sensor
-from edge_har.outputs.history.reader import read_history
+from edge_har.outputs.history.reader import History
 
 FAULTS = ("unplug", "garbage", "outage")
 MAX_GROWTH_MB = 3.0
@@ -115,7 +115,7 @@ def soak(mosquitto: str, folder: Path, days: float, rate_hz: float, faults: int,
         wait_until(lambda: heard.texts("/end"), "the subscriber to catch up")
         report.sequences = [change["sequence"] for change in heard.changes()]
     report.errors = (folder / "errors").read_text()
-    report.labelled_s = sum(bout.duration_s for bout in read_history([folder / "log"]).bouts)
+    report.labelled_s = sum(bout.duration_s for bout in History([folder / "log"]))
     return report
 
 

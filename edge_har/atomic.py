@@ -1,16 +1,42 @@
 """Writing so that a crash or a full disk leaves what was there whole."""
 
 import os
+import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
 
+from edge_har.errors import EdgeHarError
 
-def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:
+# What a command may write again: how each kind of file starts.
+_STARTS = {
+    "a model": rb"PK\x03\x04.{26}manifest\.json",
+    "a report": rb"<!doctype html>.*<title>edge-har: ",
+    "a timeline": rb"<svg .*<title>Activity timeline<",
+    "a table of bouts": rb"(\xef\xbb\xbf)?day,label,start,end,",
+}
+
+
+def check_output(path: Path, kind: str) -> None:
+    """Fail before the work, and never replace a file of another kind, whatever its name."""
+    if not path.parent.is_dir():
+        raise EdgeHarError(f"There is no folder {path.parent}. Create it, or write somewhere else.")
+    if path.is_file():
+        with path.open("rb") as file:
+            if not (start := file.read(1000)) or re.match(_STARTS[kind], start, re.DOTALL):
+                return
+    if path.exists():
+        raise EdgeHarError(
+            f"{path} exists and is not {kind} from edge-har. Choose another name, or remove it."
+        )
+
+
+def write_atomically(path: Path, content: bytes | Iterable[bytes], mode: int = 0o666) -> None:
     """Write `content` to `path`; `mode` is narrowed by the umask, as for any new file."""
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
         with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-            file.write(content)
+            file.writelines([content] if isinstance(content, bytes) else content)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, fields
 from datetime import datetime, timedelta
-from typing import Any, ClassVar, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
 
 State: TypeAlias = Literal[
     "waiting",  # the device is absent or cannot be opened yet
@@ -15,6 +15,7 @@ State: TypeAlias = Literal[
     "lagging",  # samples were dropped to keep up
 ]
 WORKING_STATES: frozenset[State] = frozenset({"ok", "clipping", "lagging"})  # in which predictions go on
+LONGEST_PAUSE_S = 5.0  # between two labels; a longer one ends a bout, and is reported
 _UNIX_EPOCH = datetime(1970, 1, 1)
 
 
@@ -74,6 +75,11 @@ class Status(Event):
 
     state: State
     detail: str
+    unlabelled_s: float | None = None  # the length of a stretch without labels that ends here
+
+    def details(self) -> dict[str, Any]:
+        length = {} if self.unlabelled_s is None else {"unlabelled_seconds": round(self.unlabelled_s, 1)}
+        return {"state": self.state, "detail": self.detail, **length}
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,8 +89,7 @@ class End(Event):
     type, is_printed, is_notable = "end", False, False
 
 
-@dataclass(frozen=True, slots=True)
-class Bout:
+class Bout(NamedTuple):
     """An unbroken stretch of one activity. Times are Unix time if `dated`, else those of `t_s`."""
 
     label: str
@@ -92,6 +97,7 @@ class Bout:
     end_s: float
     confidence: float  # the mean over its predictions
     dated: bool = True
+    is_repeat: bool = False  # the board's clock had shown its time before, so it is no duplicate
 
     @property
     def duration_s(self) -> float:
@@ -100,7 +106,11 @@ class Bout:
     def as_record(self) -> dict[str, Any]:
         start, end = (iso_time(s) if self.dated else round(s, 3) for s in (self.start_s, self.end_s))
         confidence = round(self.confidence, 4)
-        return {"type": "bout", "label": self.label, "start": start, "end": end, "confidence": confidence}
+        record = {"type": "bout", "label": self.label, "start": start, "end": end, "confidence": confidence}
+        return record | {"repeat": True} if self.is_repeat else record
+
+    def moved(self, by_s: float) -> "Bout":
+        return self._replace(start_s=self.start_s + by_s, end_s=self.end_s + by_s) if self.dated else self
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,6 +136,15 @@ class Change(Event):
     def details(self) -> dict[str, Any]:
         details = {name: value for name, value in self.first.details().items() if name != "probabilities"}
         return details | {"previous": self.previous and self.previous.as_record()}
+
+
+@dataclass(frozen=True, slots=True)
+class ClockStep(Event):
+    """The board's clock was set, so all that this run has dated so far is out by `seconds`."""
+
+    type, is_printed, is_notable = "clock_step", False, False
+
+    seconds: float
 
 
 def _plain(values: dict[str, Any]) -> dict[str, Any]:

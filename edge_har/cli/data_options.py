@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from edge_har.cli.source_options import overrides
-from edge_har.errors import EdgeHarError
 from edge_har.names import printable
 
 if TYPE_CHECKING:
@@ -107,14 +106,6 @@ def write_model(model: "Model", path: Path, summarise: Callable[[], str]) -> Non
     print(summarise())
     use = "evaluate DATA" if model.manifest.evaluation_only else "run --device PORT"
     print(printable(f"Wrote {path}. Use it with: edge-har {use} --model {path}"))
-
-
-def check_output(path: Path, suffix: str) -> None:
-    """Fail before the long work, and never replace a file of another kind, such as a recording."""
-    if not path.parent.is_dir():
-        raise EdgeHarError(f"There is no folder {path.parent}. Create it, or write somewhere else.")
-    if path.is_dir() or (path.exists() and path.suffix != suffix):
-        raise EdgeHarError(f"{path} exists and is not an {suffix} file. Choose another name.")
 
 
 def _names(text: str) -> list[str]:

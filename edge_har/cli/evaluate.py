@@ -6,7 +6,7 @@ from contextlib import closing
 from itertools import chain
 from pathlib import Path
 
-from edge_har.atomic import write_atomically
+from edge_har.atomic import check_output, write_atomically
 from edge_har.cli import data_options
 from edge_har.cli.settings import BACKEND_CHOICES
 from edge_har.cli.source_options import add_override_arguments
@@ -46,7 +46,7 @@ def main(args: argparse.Namespace) -> int:
         from edge_har_export.progress import OnStderr
 
         if args.report:
-            data_options.check_output(args.report, ".html")
+            check_output(args.report, "a report")
             from edge_har_export.evaluation.features import feature_map
             from edge_har_export.evaluation.report import report
     methods = ["smoothing", *map(str.lower, args.method), "stream"] if args.method else USUAL_METHODS

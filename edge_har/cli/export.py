@@ -3,9 +3,11 @@
 import argparse
 from pathlib import Path
 
-from edge_har.cli.data_options import add_selection_arguments, check_output, load_data
+from edge_har.atomic import check_output
+from edge_har.cli.data_options import add_selection_arguments, load_data
 from edge_har.cli.source_options import add_override_arguments
 from edge_har.errors import needs_extra
+from edge_har.names import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    check_output(args.out, ".ehar")
+    check_output(args.out, "a model")
     with needs_extra("train", "export"):
         from edge_har_export.datasets import needs_all_units
         from edge_har_export.own_network import export_network, load_network, read_spec
@@ -33,5 +35,5 @@ def main(args: argparse.Namespace) -> int:
     network = load_network(args.factory, args.weights, spec.arguments)
     dataset, label_map = load_data(args, needs_all_units(spec.channels))
     print(*export_network(network, spec, dataset, args.out, label_map).sentences(), sep="\n")
-    print(f"Wrote {args.out}.")
+    print(printable(f"Wrote {args.out}."))
     return 0

@@ -7,9 +7,11 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 from io import TextIOWrapper
+from typing import NoReturn
 
 from edge_har import __version__
 from edge_har.errors import EdgeHarError, UsageError, explain
+from edge_har.names import printable
 
 # Each is a module of this package with `add_arguments(parser)` and `main(args) -> int`.
 COMMANDS = {
@@ -29,9 +31,14 @@ COMMANDS = {
 }
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(printable(message))  # it may quote a file's name
+
+
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     """Parse the arguments, importing only the command that was asked for."""
-    parser = argparse.ArgumentParser(prog="edge-har", description="Live activity recognition from an IMU.")
+    parser = _Parser(prog="edge-har", description="Live activity recognition from an IMU.")
     parser.add_argument("--version", action="version", version=f"edge-har {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
@@ -65,6 +72,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (EdgeHarError, OSError) as error:
         if isinstance(error, UsageError):
             args.usage_error(str(error))
-        print(f"edge-har: {' '.join(explain(error).splitlines())}", file=sys.stderr)
+        print(printable(f"edge-har: {' '.join(explain(error).splitlines())}"), file=sys.stderr)
         return 1
     return code

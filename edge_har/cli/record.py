@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 from edge_har.cli.settings import PLACE, add_flags
 from edge_har.cli.source_options import add_source_arguments
 from edge_har.events import Status
+from edge_har.names import printable
 from edge_har.outputs.screen import Progress, minutes_and_seconds
 from edge_har.session.interrupts import Interrupts
 
@@ -55,7 +56,7 @@ def main(args: argparse.Namespace) -> int:
         suppress(KeyboardInterrupt),
     ):
         _record(sensor, writer, labels, pressed, args.seconds)
-    print(writer.summary())
+    print(printable(writer.summary()))
     return 0
 
 

@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
+    from edge_har.outputs.stdout import Losses
     from edge_har.service.systemd import Notifier
     from edge_har.session.opening import open_run
 
@@ -29,6 +30,8 @@ def main(args: argparse.Namespace) -> int:
 
     systemd = os.environ.get("NOTIFY_SOCKET")
     with open_run(args.config, patient=bool(systemd), **settings_given(args)) as session:
+        if not systemd:  # its journal has the statuses
+            session.add(Losses())
         session.add(standard_output(session, title, args.json))
         if systemd:
             session.add(Notifier(systemd))

@@ -58,7 +58,8 @@ def _install(args: argparse.Namespace) -> None:
     print(f"  Log:       journalctl -f -u {instance.unit}")
     print(f"  Settings:  {instance.config_path}")
     print(
-        f"  Profiles:  {instance.state_dir}" + (f" (brought along: {', '.join(wearers)})" if wearers else "")
+        f"  Profiles:  {instance.state_dir}"
+        + (f" (brought along: {printable(', '.join(wearers))})" if wearers else "")
     )
 
 

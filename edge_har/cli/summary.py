@@ -3,10 +3,12 @@
 import argparse
 import json
 import sys
+from codecs import iterencode
+from contextlib import closing
 from datetime import date
 from pathlib import Path
 
-from edge_har.atomic import write_atomically
+from edge_har.atomic import check_output, write_atomically
 from edge_har.errors import EdgeHarError
 from edge_har.outputs.screen import warn
 
@@ -29,35 +31,51 @@ def day(text: str) -> date:
 
 
 def main(args: argparse.Namespace) -> int:
-    from edge_har.outputs.history.days import by_day
-    from edge_har.outputs.history.reader import read_history
+    from edge_har.outputs.history.days import Day, by_day, total_minutes
+    from edge_har.outputs.history.reader import History
     from edge_har.outputs.history.report import bouts_csv, minutes_table, timeline_svg
 
+    def is_wanted(day: Day) -> bool:
+        is_within = day.date and (args.since or date.min) <= day.date <= (args.until or date.max)
+        return bool(is_within or not (args.since or args.until))
+
     _check_targets(args)
-    history = read_history(args.logs)
-    for note in history.notes:
-        warn(note)
-    days = by_day(history.bouts)
-    if not days:
-        raise EdgeHarError(
-            "There are no bouts yet. A run writes its log every two minutes, and when it stops."
-        )
-    if args.since or args.until:
-        days = [d for d in days if d.date and (args.since or date.min) <= d.date <= (args.until or date.max)]
-        if not days:
+    with closing(History(args.logs)) as history:
+        for note in history.notes:
+            warn(note)
+        minutes, hours, counted_s = {}, set[int](), 0.0
+        for one in by_day(history):
+            counted_s += 60 * sum((of_day := one.minutes()).values())
+            if is_wanted(one):
+                minutes[one.name] = of_day
+                hours.update(one.hours_in_use() if one.date else ())
+        if (twice_s := history.total_s - counted_s) >= 1:
+            warn(f"{twice_s / 60:.1f} minutes appear more than once, and are counted once.")
+        if not counted_s:
+            raise EdgeHarError(
+                "There are no bouts yet. A run writes its log every two minutes, and when it stops."
+            )
+        if not minutes:
             raise EdgeHarError("There are no bouts on those days. Widen --since and --until.")
-    if args.picture:
-        write_atomically(args.picture, timeline_svg(days).encode())
-    if args.csv == _STDOUT:
-        _show(bouts_csv(days))
-        return 0
-    if args.csv:
-        # Without the byte order mark, Excel misreads labels that are not ASCII.
-        write_atomically(args.csv, bouts_csv(days).encode("utf-8-sig"))
+        if args.picture:
+            picture = timeline_svg(filter(is_wanted, by_day(history)), total_minutes(minutes.values()), hours)
+            write_atomically(args.picture, picture.encode())
+        table = bouts_csv(filter(is_wanted, by_day(history)))
+        if args.csv == _STDOUT:
+            for text in table:
+                _show(text)
+            return 0
+        if args.csv:
+            # Without the byte order mark, Excel misreads labels that are not ASCII.
+            write_atomically(args.csv, iterencode(table, "utf-8-sig"))
     if args.json:
-        print(json.dumps({d.name: {label: round(m, 3) for label, m in d.minutes().items()} for d in days}))
+        print(
+            json.dumps(
+                {name: {label: round(m, 3) for label, m in each.items()} for name, each in minutes.items()}
+            )
+        )
     else:
-        _show(minutes_table(days))
+        _show(minutes_table(minutes))
     return 0
 
 
@@ -70,9 +88,9 @@ def _check_targets(args: argparse.Namespace) -> None:
         args.usage_error("--picture writes SVG: give a name that ends in .svg")
     if args.csv == _STDOUT and args.json:
         args.usage_error("--csv and --json cannot both go to stdout: give --csv a file name")
-    # `summary --csv a.jsonl b.jsonl` would otherwise replace a log.
     if args.csv and args.csv != _STDOUT and args.csv.suffix.lower() != ".csv":
         args.usage_error("--csv takes a name that ends in .csv, or none for stdout")
-    for target in (args.picture, args.csv):
-        if target and target.exists() and any(target.samefile(log) for log in args.logs):
-            args.usage_error(f"{target} is being read: give the result another name")
+    if args.picture:
+        check_output(args.picture, "a timeline")
+    if args.csv and args.csv != _STDOUT:
+        check_output(args.csv, "a table of bouts")

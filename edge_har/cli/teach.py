@@ -17,7 +17,6 @@ from edge_har.session.settings import COUNTDOWN_S, LESSON_S, Settings
 if TYPE_CHECKING:
     from edge_har.session.control import Running
     from edge_har.session.lesson import LessonProgress
-    from edge_har.signal.samples import Samples
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,17 +31,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     from edge_har.cli.reach import ask, choose_running
+    from edge_har.session.lesson import lesson_in
     from edge_har.session.wearers import pack_samples
 
     label = check_name(args.label, "label")
     if args.wearer is not None:
         check_name(args.wearer, "wearer name")  # before the wearer has done the lesson
     if args.file and (args.seconds, args.countdown) != (None, None):
-        args.usage_error("--seconds and --countdown are for a live sensor; a file is learnt whole")
+        args.usage_error("--seconds and --countdown are for a live sensor; a file has its own length")
     running = choose_running(args, needs_sensor=not args.file)
     try:
         if args.file:
-            said = ask(args, running, "learn", label=label, samples=pack_samples(_read_file(args)))
+            with open_source(args) as source:
+                samples = lesson_in(source, label, str(args.file))
+            said = ask(args, running, "learn", label=label, samples=pack_samples(samples))
         else:
             said = _follow_lesson(args, running)
     except KeyboardInterrupt:
@@ -50,24 +52,6 @@ def main(args: argparse.Namespace) -> int:
         raise
     say(said)
     return 0
-
-
-def _read_file(args: argparse.Namespace) -> "Samples":
-    from edge_har.adapt.profile_store import MAX_BYTES
-    from edge_har.signal.samples import Samples
-
-    blocks, size_bytes = [], 0
-    with open_source(args) as source:
-        for block in source:
-            blocks.append(block)
-            size_bytes += block.t_s.nbytes + block.values.nbytes
-            if size_bytes > MAX_BYTES:
-                raise EdgeHarError(
-                    f"{args.file} is too long for a lesson. A minute of the activity is plenty."
-                )
-    if not blocks:
-        raise EdgeHarError(f"{args.file} holds no samples. Teach from ten seconds of the activity.")
-    return Samples.join(blocks)
 
 
 def _follow_lesson(args: argparse.Namespace, running: "Running | None") -> str:

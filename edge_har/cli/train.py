@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from edge_har.atomic import check_output
 from edge_har.cli import data_options
 from edge_har.cli.source_options import add_override_arguments
 from edge_har.errors import needs_extra
@@ -17,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     choices = data_options.training_choices(args)
-    data_options.check_output(args.out, ".ehar")
+    check_output(args.out, "a model")
     with needs_extra("train", "train"):
         from edge_har_export.datasets.label_map import own_labels
         from edge_har_export.training.corpus import Source

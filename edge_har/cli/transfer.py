@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from edge_har.atomic import check_output
 from edge_har.cli import data_options
 from edge_har.cli.source_options import add_override_arguments, overrides
 from edge_har.errors import needs_extra
@@ -36,7 +37,7 @@ def main(args: argparse.Namespace) -> int:
         args.usage_error("--model keeps that model's network and input")
     if args.network == "paper" and (args.from_default or args.mounting == "any"):
         args.usage_error("--network paper trains from scratch, for a fixed mounting")
-    data_options.check_output(args.out, ".ehar")
+    check_output(args.out, "a model")
     with needs_extra("train", "transfer"):
         from edge_har.model.file import load_model
         from edge_har_export.training.plan import Plan

@@ -9,6 +9,8 @@ from edge_har.events import WORKING_STATES, Bout, BoutUpdate, Event, Prediction,
 if TYPE_CHECKING:  # `--help` imports this module, and should not pay for numpy
     from edge_har.signal.samples import Samples
 
+STALLED_S = 15.0  # without a call, when a live loop makes one every second
+
 
 class Output:
     """Called from the run loop's thread, so no method but `close` may wait."""

@@ -9,7 +9,7 @@ from contextlib import suppress
 from io import UnsupportedOperation
 from typing import TextIO
 
-from edge_har.events import BoutUpdate, Event, Prediction, in_words
+from edge_har.events import BoutUpdate, Event, Prediction, Status, in_words
 from edge_har.outputs import Now, Output
 from edge_har.outputs.screen import (
     BAR_COLUMNS,
@@ -21,8 +21,28 @@ from edge_har.outputs.screen import (
     Screen,
     abandon,
     minutes_and_seconds,
+    warn,
 )
 from edge_har.signal.samples import Samples
+
+MAX_WARNINGS = 10
+
+
+class Losses(Output):
+    """Warns of each stretch without labels, until there are too many to read; then of their sum."""
+
+    def __init__(self) -> None:
+        self._count, self._seconds = 0, 0.0
+
+    def emit(self, event: Event) -> None:
+        if isinstance(event, Status) and event.unlabelled_s:
+            self._count, self._seconds = self._count + 1, self._seconds + event.unlabelled_s
+            if self._count <= MAX_WARNINGS:
+                warn(f"At {minutes_and_seconds(event.t_s)}: {event.detail}")
+
+    def close(self) -> None:
+        if self._count > 1:
+            warn(f"In all, {self._count} stretches gave no labels, for {self._seconds:.0f} s.")
 
 
 class JsonLines(Output):

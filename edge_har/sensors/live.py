@@ -38,6 +38,7 @@ class LiveSource(Source):
         self.interpreter = Interpreter(overrides, live=True)
         self._link, self._clock, self._patient = link, link.options.clock, patient
         self._monitor = Monitor(link, overrides, patient=patient)
+        self.clock = self._clock
         self._calendar = Calendar(self._clock)
         self._is_closed = self._has_passed = False
         self._shed = 0

@@ -3,11 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from edge_har.events import Status
+from edge_har.events import State, Status
 from edge_har.sensors.interpreter import Interpreter
 from edge_har.signal.samples import Samples
+
+if TYPE_CHECKING:
+    from edge_har.sensors.links import BoardClock
 
 SourceT = TypeVar("SourceT", bound="Source")
 
@@ -48,6 +51,7 @@ class Source(ABC):
 
     live: bool
     interpreter: Interpreter
+    clock: "BoardClock | None" = None  # of a live source
     wanted_s: float | None = None  # the sample time that the reader waits for, if it says so
 
     @abstractmethod
@@ -60,6 +64,11 @@ class Source(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    def withheld(self, start_s: float, end_s: float) -> tuple[State, str] | None:
+        """Why samples between these times were kept back, if any were."""
+        recent = reversed(self.interpreter.calibrator.withheld)
+        return next(((why.state, why.detail) for t_s, why in recent if start_s < t_s <= end_s), None)
 
     def __iter__(self) -> Iterator[Samples]:
         return (event for event in self.events() if isinstance(event, Samples) and len(event))

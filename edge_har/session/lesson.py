@@ -1,9 +1,10 @@
-"""A lesson from a live stream: a countdown, the recording, and what came of it."""
+"""Lessons from a live stream or a file, and what came of them."""
 
 import math
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from edge_har.errors import EdgeHarError, explain
 from edge_har.events import WORKING_STATES, Status
 from edge_har.names import check_name
+from edge_har.outputs.screen import warn
 from edge_har.recogniser import Recogniser
 from edge_har.signal.samples import Samples
 
@@ -18,6 +20,8 @@ MIN_LESSON_S = 3.0
 MAX_LESSON_S = 600.0
 MAX_GAP_S = 1.0
 MAX_SILENCE_S = 10.0
+_PIECE_S, _MAX_PIECES = 6.0, 40
+_MAX_LABELS_NAMED = 20
 _DROPPED_OUT = "The sensor dropped out, so nothing was learnt. Check its cable and teach again."
 
 
@@ -98,6 +102,58 @@ class LiveLesson:
         left_s = max(self._seconds - elapsed_s, 0)
         detail = f"Keep doing {self.label}: {_whole(left_s)} s to go"
         return LessonProgress(self.label, "recording", 1 - left_s / self._seconds, detail)
+
+
+def lesson_in(blocks: Iterable[Samples], label: str, name: str) -> Samples:
+    """The rows of a recording that bear this label, or all if none has any, in bounded memory."""
+    found: dict[str, _Excerpts] = {}  # by label; only one that may yet be used gathers rows
+    wanted = _spelling(label)
+    for block in blocks:
+        labels = np.full(len(block), "") if block.labels is None else block.labels
+        for start, end in pairwise([0, *np.flatnonzero(labels[1:] != labels[:-1]) + 1, len(block)]):
+            text = str(labels[start])
+            key = label if _spelling(text) == wanted else text
+            if key in (label, "") or found.keys() <= {key, ""}:
+                found.setdefault(key, _Excerpts()).add(block[start:end])
+            elif len(found) < _MAX_LABELS_NAMED:
+                found.setdefault(key, _Excerpts())
+    others = [key for key in found if key]
+    if label not in found and len(others) > 1:
+        raise EdgeHarError(
+            f"No row of {name} is labelled {label}. Teach one of its labels: {', '.join(others)}."
+        )
+    if not found:
+        raise EdgeHarError(f"{name} holds no samples. Teach from ten seconds of the activity.")
+    if label not in found and others:
+        warn(f"The rows of {name} that are labelled {others[0]} are taught as {label}.")
+    return found[label if label in found else others[0] if others else ""].joined()
+
+
+class _Excerpts:
+    """Pieces from all along a stream: whenever there are too many, every other one goes."""
+
+    def __init__(self) -> None:
+        self._pieces: list[list[Samples]] = []
+        self._begun, self._stride, self._end_s = 0, 1, -math.inf
+
+    def add(self, samples: Samples) -> None:
+        while len(samples):
+            if samples.t_s[0] >= self._end_s:
+                if len(self._pieces) == _MAX_PIECES and self._begun % self._stride == 0:
+                    self._pieces, self._stride = self._pieces[::2], 2 * self._stride
+                self._pieces += [[]] if self._begun % self._stride == 0 else []
+                self._begun, self._end_s = self._begun + 1, float(samples.t_s[0]) + _PIECE_S
+            end = max(int(samples.t_s.searchsorted(self._end_s)), 1)
+            if (self._begun - 1) % self._stride == 0:
+                self._pieces[-1].append(Samples.join([replace(samples[:end], labels=None)]))  # a copy
+            samples = samples[end:]
+
+    def joined(self) -> Samples:
+        return Samples.join([part for piece in self._pieces for part in piece])
+
+
+def _spelling(label: str) -> str:
+    return label.strip().casefold().rstrip(".")
 
 
 def learn(recogniser: Recogniser, label: str, samples: Samples) -> str:

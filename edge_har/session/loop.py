@@ -32,9 +32,15 @@ class Session(ExitStack):
         super().__init__()
         self.source, self.recogniser = source, recogniser
         self.wearers: Wearers | None = None  # None when no profile is kept
+        self.is_patient = False
         self.lock = threading.RLock()  # over the analysers, the wearers and the lesson
-        self._activity = Activity(recogniser)
-        self._analysers: list[Analyser] = [self._activity, Bouts(), *analysers]
+        clock = source.clock
+        self._activity = Activity(recogniser, clock.monotonic if clock else None, source.withheld)
+        self._analysers: list[Analyser] = [
+            self._activity,
+            Bouts((lambda: clock.time() - clock.monotonic()) if clock else None),
+            *analysers,
+        ]
         self._outputs: list[Output] = []
         self._interrupts = Interrupts()
         self._lesson: LiveLesson | None = None
@@ -52,9 +58,11 @@ class Session(ExitStack):
             for item in self.source.events():
                 yield from (event for event in self._step(item) if event.is_printed)
             yield from (event for event in self._finish() if event.is_printed)
+            self._activity.require_a_label(self.source.info.name, was_stopped=False)
 
     def run(self, until_s: float = math.inf) -> None:
         """Feed the outputs until the source ends, `until_s` of sample time, or a signal."""
+        was_stopped = True
         with self._interrupts.installed():
             try:
                 with self._interrupts.caught():
@@ -62,9 +70,12 @@ class Session(ExitStack):
                         self._step(item)
                         if len(self._latest) and self._latest.t_s[-1] >= until_s:
                             break
+                    was_stopped = False
                 self._finish()
             finally:
                 self._save()
+        if not (was_stopped and self.is_patient):  # a service that is stopped as it waits has not failed
+            self._activity.require_a_label(self.source.info.name, was_stopped)
 
     def snapshot(self) -> dict[str, Any]:
         with self.lock:
@@ -102,7 +113,7 @@ class Session(ExitStack):
         return self._analyse(item, [])
 
     def _finish(self) -> list[Event]:
-        end_s = float(self._latest.t_s[-1]) if len(self._latest) else 0.0
+        end_s = self.source.interpreter.last_s
         return self._analyse(NO_SAMPLES, [End(end_s, self._latest.unix_s(end_s))])
 
     def _analyse(self, samples: Samples, events: list[Event]) -> list[Event]:

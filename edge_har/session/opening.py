@@ -1,5 +1,6 @@
 """Puts a run together from its settings. A part that is not asked for is not imported."""
 
+import math
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
@@ -36,6 +37,7 @@ def open_run(
     recogniser, analysers = settings.open_recogniser(), [*open_analysers(settings), *extra_analysers]
     with ExitStack() as on_failure:
         session = on_failure.enter_context(Session(settings.open_source(patient), recogniser, analysers))
+        session.is_patient = patient
         if settings.device or settings.wearer is not None:
             from edge_har.session.wearers import Wearers
 
@@ -57,11 +59,13 @@ def settle(config: Settings | str | Path | None, given: dict[str, Any]) -> Setti
         raise UsageError("name a sensor with --device (a port, or auto), or a recording with --file")
     if settings.batch is not None and (settings.adapt != "oftta" or settings.batch < 1):
         raise UsageError("--batch is a number from 1 up, and goes with --adapt oftta")
+    if settings.log_limit is not None and not 0.01 <= settings.log_limit < math.inf:
+        raise UsageError("--log-limit is a size in MB, from 0.01 up")
     for name in settings.given():
         main = name.partition("_")[0]
-        if main in ("mqtt", "http") and not getattr(settings, main):
+        if main in ("mqtt", "http", "log") and not getattr(settings, main):
             flag = name.replace("_", "-")
-            raise EdgeHarError(f"--{flag} does nothing without a --{main} address. Give one.")
+            raise EdgeHarError(f"--{flag} does nothing without a --{main}. Give one.")
     if settings.mqtt:
         _broker_and_node(settings)
         with needs_extra("mqtt", "--mqtt"):
@@ -82,11 +86,13 @@ def open_outputs(settings: Settings, session: Session) -> Iterator[Output]:
     if settings.log:
         from edge_har.outputs.history.log import BoutLog
 
-        yield BoutLog(settings.log)
+        yield BoutLog(settings.log, is_live=bool(settings.device), limit_mb=settings.log_limit)
     if settings.mqtt:
         from edge_har.outputs.mqtt.publisher import MqttPublisher
 
-        publisher = MqttPublisher(*_broker_and_node(settings), session.recogniser.labels)
+        publisher = MqttPublisher(
+            *_broker_and_node(settings), session.recogniser.labels, settings.state_folder
+        )
         delivery = publisher.delivery
         yield publisher
     if settings.http:

@@ -47,6 +47,7 @@ class Settings:
     state_dir: Path | None = _flag("DIR", "where profiles are (default: ~/.local/state/edge-har)")
     name: str | None = _flag("NAME", "the name of this sensor's run or service, where there are several")
     log: Path | None = _flag("FILE", "append bouts of activity, for `edge-har summary`")
+    log_limit: float | None = _flag("MB", "delete the oldest bouts past this size (default: never)")
     http: str | None = _flag("[HOST:]PORT", f"serve the page, its API and /metrics (default: {DEFAULT_HTTP})")
     http_token_file: Path | None = _flag("FILE", "needed off loopback; or set EDGE_HAR_HTTP_TOKEN")
     http_host: str | None = _flag("NAMES", "other host names that reach the page, with commas between")

@@ -91,7 +91,7 @@ class Windower:
         self._origin_s = origin_s
         self._first_sample = 0  # of the next window, on the even grid that starts at the origin
         self._previous: F32 | None = None
-        self._suspect_until_s = -math.inf
+        self._suspect_until_s = self._dead_until_s = -math.inf
 
     def _select(self, samples: Samples) -> F32:
         """The model's channels. A missing gyro is NaN, so that it can come and go without a gap."""
@@ -153,8 +153,11 @@ class Windower:
             at_rest = abs(math.hypot(*acc_mps2[-1]) / GRAVITY_MPS2 - 1) < 0.15
             if not (at_rest and is_coarse(self._varied_acc_mps2)):
                 self._suspect_until_s = end_s + _REPEAT_S
+                self._dead_until_s = self._dead_until_s if at_rest else end_s
                 if not at_rest or is_constant(raw):
                     return "stuck"
+        if end_s - span_s < self._dead_until_s:  # the jump back from such readings would pass for motion
+            return "stuck"
         sizes_mps2 = np.abs(acc_mps2)
         peak_mps2 = sizes_mps2.item(sizes_mps2.argmax())  # quicker than max() on so few
         if self._needs_gravity and not 0.4 * GRAVITY_MPS2 < peak_mps2 < _MAX_ACC_MPS2:

@@ -51,7 +51,10 @@ def test_predictions_an_hour_apart_make_no_time():
 
 def test_overlaps_count_once():
     bouts = [Bout("walking", 5, 20, 1), Bout("still", 0, 10, 1), Bout("still", 0, 10, 1)]
-    assert joined(bouts) == [Bout("still", 0, 10, 1), Bout("walking", 10, 20, 1)]
+    assert list(joined(sorted(bouts, key=lambda bout: bout.start_s))) == [
+        Bout("still", 0, 10, 1),
+        Bout("walking", 10, 20, 1),
+    ]
 
 
 @given(st.lists(st.sampled_from(LABELS), min_size=2, max_size=40))

@@ -7,6 +7,7 @@ import select
 import signal
 import socket
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 
@@ -161,3 +162,30 @@ def test_failures_and_wrong_usage(walk, tmp_path):
     assert "Nonesuch" in refusal("run", "--file", walk, "--provider", "Nonesuch")
     for wrong in ([], ["--file", walk, "--batch", "4"], ["--file", walk, "--adapt", "oftta", "--batch", "0"]):
         assert edge_har("run", *wrong).returncode == 2
+
+
+def test_a_file_shorter_than_a_window_fails(tmp_path):
+    short = write_recording(tmp_path / "short.csv", simulate([("walking", 2)]))
+    assert "shorter than the model's window" in refusal("run", "--file", short)
+
+
+def test_stretches_without_labels_are_warned_of_and_summed(tmp_path):
+    walk = simulate([("walking", 60)])
+    path = write_recording(tmp_path / "gaps.csv", replace(walk, t_s=walk.t_s + 30 * (walk.t_s // 4)))
+    result = edge_har("run", "--file", path)
+    *each, in_all = result.stderr.splitlines()
+    assert (result.returncode, len(each)) == (0, 10)
+    assert re.search(r"after 3\d s without.*gaps, the longest of 30 s", each[0])
+    assert "14 stretches" in in_all
+
+
+def test_escape_codes_in_a_name_never_reach_the_terminal(walk, tmp_path):
+    odd = tmp_path / "a\x1b[2J\x1b]0;title\x07\x9b.csv"
+    results = [edge_har("run", "--file", odd), edge_har("run", odd), edge_har("summary", odd)]
+    odd.write_bytes(walk.read_bytes())
+    results += [edge_har("probe", "--file", odd), edge_har("record", "--device", "-", "--out", odd)]
+    odd.unlink()
+    results.append(edge_har("record", "--device", "-", "--out", odd, stdin=None, input=walk.read_text()))
+    for said in (result.stdout + result.stderr for result in results):
+        assert r"a\x1b[2J" in said
+        assert said.replace("\n", "").isprintable()

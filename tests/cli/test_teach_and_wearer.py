@@ -4,10 +4,12 @@ import json
 import re
 import signal
 import socket
+from contextlib import closing
 
 import pytest
 
 from edge_har.cli.main import main
+from edge_har.recording import RecordingWriter
 from edge_har.sensors.simulator import simulate
 from edge_har.state_dir import default_state_dir
 from tests.cli.commands import DEADLINE_S, refusal, running, started, succeed, wait_for, worn, write_recording
@@ -134,3 +136,14 @@ def test_a_lesson_is_the_runs_own_and_ends_with_the_command_that_asked_for_it(sa
             assert teach.wait(DEADLINE_S) == 0
         wait_for(lambda: main(["teach", "squats", "--countdown", "0", "--seconds", "4"]) == 0)
         assert say("wearer", "list").endswith("default (current; taught squats)\n")
+
+
+def test_only_the_rows_with_its_label_are_learnt_from_a_recording(say, tmp_path):
+    mixed = simulate([("walking", 20), ("squatting", 20), ("still", 20)])
+    with closing(RecordingWriter(tmp_path / "mixed.csv")) as writer:
+        for start, label in ((0, "walking"), (1000, "squats"), (2000, "still")):
+            writer.write(mixed[start : start + 1000], label, has_gyro=True)
+    assert "Learnt squats from 20 s" in say("teach", "squats", "--file", writer.path)
+    assert "walking, squats, still" in say("teach", "rowing", "--file", writer.path, code=1)
+    walk = write_recording(tmp_path / "walk.csv", simulate([("walking", 20)], seed=1))
+    assert last_label(say, "--file", walk, "--wearer", "default") != "squats"

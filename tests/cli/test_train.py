@@ -8,7 +8,7 @@ from tests.datasets import made
 def test_a_recording_is_never_overwritten(tmp_path):
     recording = made.write_folder(tmp_path, made.dataset(["ann"], seconds=3)) / "ann/all.csv"
     before = recording.read_bytes()
-    assert "is not an .ehar file" in refusal("train", tmp_path, "--out", recording)
+    assert "is not a model" in refusal("train", tmp_path, "--out", recording)
     assert "no folder" in refusal("train", tmp_path, "--out", tmp_path / "absent/my.ehar")
     assert recording.read_bytes() == before
 

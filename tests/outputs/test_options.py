@@ -14,6 +14,8 @@ from edge_har.errors import EdgeHarError
         ("--http-token-file token", "without a --http"),
         ("--mqtt h --mqtt-name a/b", "cannot name a topic"),
         ("--mqtt h --mqtt-discovery-prefix #", "prefix"),
+        ("--log-limit 5", "without a --log"),
+        ("--log a --log-limit nan", "size in MB"),
         ("--http 99999", "not an address"),
         ("--http --http-host har.example", "needs a token"),
     ],

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,7 +8,8 @@ from hypothesis import strategies as st
 from edge_har.errors import EdgeHarError
 from edge_har.sensors.simulator import simulate
 from edge_har.session import lesson
-from edge_har.session.lesson import LiveLesson
+from edge_har.session.lesson import LiveLesson, lesson_in
+from edge_har.signal.samples import ACC, Samples
 
 STREAM = simulate([("still", 3), ("squatting", 10), ("still", 3)])
 
@@ -72,3 +75,43 @@ def test_a_cancelled_lesson_teaches_nothing():
 def test_bad_lessons_are_refused_before_they_start(arguments):
     with pytest.raises(EdgeHarError):
         recording(*arguments)
+
+
+def labelled(*parts, rate_hz=10):
+    """Blocks of a minute, whose first channel is the number of their part."""
+    t_s = 0
+    for number, (label, minutes) in enumerate(parts):
+        for _ in range(minutes):
+            times_s, t_s = t_s + np.arange(60 * rate_hz) / rate_hz, t_s + 60
+            values = np.full((len(times_s), 3), number, np.float32)
+            yield Samples(times_s, values, ACC, None, np.full(len(times_s), label))
+
+
+@pytest.mark.parametrize(
+    ("labels", "parts"),
+    [
+        (["walking", "Rowing.", "", "still", "rowing"], {1, 4}),
+        (["", ""], {0, 1}),
+        (["", "row", ""], {1}),
+    ],
+)
+def test_a_file_teaches_the_rows_that_bear_the_label(labels, parts):
+    blocks = list(labelled(*((label, 1) for label in labels)))
+    for source in (blocks, [Samples.join(blocks)]):
+        rows = lesson_in(source, "rowing", "a.csv")
+        assert (set(rows.values[:, 0]), len(rows)) == (parts, 600 * len(parts))
+
+
+def test_a_file_of_other_activities_is_refused_with_its_labels():
+    with pytest.raises(EdgeHarError, match=r"labelled rowing.*: walking, still"):
+        lesson_in(labelled(("walking", 1), ("", 1), ("still", 1)), "rowing", "a.csv")
+
+
+def test_a_day_long_file_leaves_excerpts_from_all_along_it_in_little_memory():
+    tracemalloc.start()
+    rows = lesson_in(labelled(("", 600), rate_hz=100), "rowing", "a.csv")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3e6  # of 72 MB
+    assert 120 <= len(rows) / 100 <= 240
+    assert np.diff([0, *rows.t_s, 36_000]).max() < 36_000 / 20

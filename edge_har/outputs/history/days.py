@@ -1,8 +1,8 @@
 """Bouts by local calendar day."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 
 from edge_har.events import Bout
@@ -34,26 +34,36 @@ class Day:
             self.bouts.append(bout)
         elif bout.start_s < self.end_s and bout.end_s > self.start_s:
             start_s, end_s = max(bout.start_s, self.start_s), min(bout.end_s, self.end_s)
-            self.bouts.append(replace(bout, start_s=start_s, end_s=end_s))
+            self.bouts.append(bout._replace(start_s=start_s, end_s=end_s))
 
     def minutes(self) -> dict[str, float]:
         """Minutes per activity, longest first."""
         totals: defaultdict[str, float] = defaultdict(float)
         for bout in self.bouts:
-            totals[bout.label] += bout.duration_s / 60
+            totals[bout.label] += (bout.end_s - bout.start_s) / 60
         return dict(sorted(totals.items(), key=lambda total: -total[1]))
+
+    def hours_in_use(self) -> range:
+        """The hours of the clock that a dated day's bouts lie in."""
+        first_h = datetime.fromtimestamp(self.bouts[0].start_s).hour
+        last_h = datetime.fromtimestamp(max(bout.end_s for bout in self.bouts) - 1e-4).hour
+        return range(first_h, max(first_h, last_h) + 1)
 
     def timeline(self, start_s: float, end_s: float, columns: int) -> list[tuple[str, int, int]]:
         """Runs of (label, first column, width), where a column shows its longest activity."""
         per_s = columns / (end_s - start_s)
-        shares: defaultdict[int, defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
-        for bout in self.bouts:
-            left, right = (bout.start_s - start_s) * per_s, (bout.end_s - start_s) * per_s
-            for column in range(max(int(left), 0), min(int(right) + 1, columns)):
-                if (share := min(right, column + 1) - max(left, column)) > 1e-6:
-                    shares[column][bout.label] += share
+        shares: list[dict[str, float]] = [{} for _ in range(columns)]
+        for label, from_s, to_s, *_ in self.bouts:
+            left, right = max((from_s - start_s) * per_s, 0), min((to_s - start_s) * per_s, columns)
+            while right - left > 1e-6:
+                column = int(left)
+                edge = column + 1 if column + 1 < right else right
+                shares[column][label] = shares[column].get(label, 0.0) + edge - left
+                left = edge
         runs: list[tuple[str, int, int]] = []
-        for column, share_of in sorted(shares.items()):
+        for column, share_of in enumerate(shares):
+            if sum(share_of.values()) <= 1e-6:
+                continue
             label = max(share_of, key=share_of.__getitem__)
             if runs and runs[-1][0] == label and runs[-1][1] + runs[-1][2] == column:
                 runs[-1] = (label, runs[-1][1], runs[-1][2] + 1)
@@ -62,44 +72,46 @@ class Day:
         return runs
 
 
-def joined(bouts: list[Bout]) -> list[Bout]:
-    """Dated bouts in order with no moment counted twice, then undated ones; pieces become whole bouts."""
-    whole: list[Bout] = []
-    for bout in sorted(bouts, key=lambda bout: bout.start_s if bout.dated else float("inf")):
-        last = whole[-1] if whole and whole[-1].dated == bout.dated else None
-        if last and bout.dated and bout.start_s < last.end_s:
-            bout = replace(bout, start_s=last.end_s)
-        if bout.duration_s <= 0:
+def joined(bouts: Iterable[Bout]) -> Iterator[Bout]:
+    """Whole bouts from pieces that are in order. Dated time that comes twice counts once, unless marked."""
+    last: Bout | None = None
+    for bout in bouts:
+        if last and bout.dated and not bout.is_repeat and bout.start_s < last.end_s:
+            bout = bout._replace(start_s=last.end_s)
+        if bout.end_s <= bout.start_s:
             continue
         if last and last.label == bout.label and last.end_s == bout.start_s:
             weighted = last.confidence * last.duration_s + bout.confidence * bout.duration_s
-            whole[-1] = replace(last, end_s=bout.end_s, confidence=weighted / (bout.end_s - last.start_s))
-        else:
-            whole.append(bout)
-    return whole
+            confidence = weighted / (bout.end_s - last.start_s)
+            bout = Bout(bout.label, last.start_s, bout.end_s, confidence, bout.dated, bout.is_repeat)
+        elif last:
+            yield last
+        last = bout
+    if last:
+        yield last
 
 
-def by_day(bouts: Iterable[Bout]) -> list[Day]:
-    """Share out bouts that are in order and do not overlap, splitting those that cross midnight."""
-    days: list[Day] = []
+def by_day(bouts: Iterable[Bout]) -> Iterator[Day]:
+    """Share out bouts that start in order, splitting those that cross midnight."""
+    days: deque[Day] = deque()  # that a later bout may yet reach
     undated = Day(None, 0.0, 0.0)
     for bout in bouts:
         if not bout.dated:
-            undated.bouts.append(replace(bout, start_s=undated.end_s, end_s=undated.end_s + bout.duration_s))
+            undated.bouts.append(bout._replace(start_s=undated.end_s, end_s=undated.end_s + bout.duration_s))
             undated.end_s += bout.duration_s
             continue
-        if not days or bout.start_s >= days[-1].end_s:
-            days.append(Day.containing(bout.start_s))
-        days[-1].add(bout)
-        while bout.end_s > days[-1].end_s:
-            days.append(Day.containing(days[-1].end_s))
-            days[-1].add(bout)
-    return [*days, undated] if undated.bouts else days
+        while days and days[0].end_s <= bout.start_s:
+            yield days.popleft()
+        while not days or days[-1].end_s < bout.end_s:
+            days.append(Day.containing(days[-1].end_s if days else bout.start_s))
+        for day in days:
+            day.add(bout)
+    yield from [*days, undated] if undated.bouts else days
 
 
-def total_minutes(days: Iterable[Day]) -> dict[str, float]:
+def total_minutes(each_day: Iterable[dict[str, float]]) -> dict[str, float]:
     """Minutes per activity over all these days, longest first."""
     totals: Counter[str] = Counter()
-    for day in days:
-        totals.update(day.minutes())
+    for minutes in each_day:
+        totals.update(minutes)
     return dict(totals.most_common())

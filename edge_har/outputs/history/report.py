@@ -2,7 +2,8 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import time
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime
 from html import escape
 
@@ -19,10 +20,10 @@ _LONGEST_LEGEND = 20  # characters
 _TICKS = 12
 
 
-def minutes_table(days: Sequence[Day]) -> str:
+def minutes_table(days: Mapping[str, dict[str, float]]) -> str:
     """A row a day and a column an activity."""
-    totals = total_minutes(days)
-    named = [(day.name, day.minutes()) for day in days] + ([("total", totals)] if len(days) > 1 else [])
+    totals = total_minutes(days.values())
+    named = [*days.items(), ("total", totals)] if len(days) > 1 else days.items()
     rows = []
     for name, minutes in named:
         cells = [f"{minutes[label]:.1f}" if label in minutes else "-" for label in totals]
@@ -30,24 +31,23 @@ def minutes_table(days: Sequence[Day]) -> str:
     return text_table(["minutes", *totals, "total"], rows, gap=2) + "\n"
 
 
-def bouts_csv(days: Iterable[Day]) -> str:
+def bouts_csv(days: Iterable[Day]) -> Iterator[str]:
     """A row a bout and day, in local time, which is the form that spreadsheets read as a date."""
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["day", "label", "start", "end", "utc_offset_h", "seconds", "confidence"])
+    yield "day,label,start,end,utc_offset_h,seconds,confidence\n"
     for day in days:
-        for bout in day.bouts:
-            amounts = f"{bout.duration_s:.3f}", f"{bout.confidence:.3f}"
-            writer.writerow([day.name, _inert(bout.label), *_times(bout), *amounts])
-    return text.getvalue()
+        text, name = io.StringIO(), day.name
+        csv.writer(text, lineterminator="\n").writerows(
+            [name, _inert(bout.label), *_times(bout), f"{bout.duration_s:.3f}", f"{bout.confidence:.3f}"]
+            for bout in day.bouts
+        )
+        yield text.getvalue()
 
 
 def _times(bout: Bout) -> tuple[str, str, str]:
     if not bout.dated:
         return f"{bout.start_s:.3f}", f"{bout.end_s:.3f}", ""
     start, end = (datetime.fromtimestamp(unix_s) for unix_s in (bout.start_s, bout.end_s))
-    offset = start.astimezone().utcoffset()
-    offset_h = offset.total_seconds() / 3600 if offset else 0
+    offset_h = time.localtime(bout.start_s).tm_gmtoff / 3600
     return start.isoformat(" ", "seconds"), end.isoformat(" ", "seconds"), f"{offset_h:g}"
 
 
@@ -57,26 +57,23 @@ def _inert(label: str) -> str:
     return f"'{text}" if is_formula(text) else text
 
 
-def timeline_svg(days: Sequence[Day]) -> str:
-    totals = total_minutes(days)
+def timeline_svg(days: Iterable[Day], totals: Mapping[str, float], hours: Collection[int]) -> str:
+    """`hours` are those of the clock in which any dated day has bouts."""
     colours = colours_for(totals)
-    dated = [day for day in days if day.date]
-    parts: list[str] = []
+    first_h, last_h = min(hours, default=0), max(hours, default=0) + 1
+    marks_h = range(first_h, last_h + 1, -(-(last_h - first_h) // _TICKS))
     y = 16
-    if dated:
-        first_h, last_h = _hours_in_use(dated)
-        step_h = -(-(last_h - first_h) // _TICKS)
-        hours = range(first_h, last_h + 1, step_h)
-        parts += _axis({(h - first_h) / (last_h - first_h): f"{h:02}:00" for h in hours}, y)
-        for day in dated:
-            y += _ROW_PX
-            span_s = _clock_s(day, first_h), _clock_s(day, last_h)
-            parts += _row(day, f"{day.date:%a} {day.name}", span_s, y, colours)
-        y += _ROW_PX + 8
-    for day in days[len(dated) :]:
-        parts += _axis({n / 4: f"{day.end_s * n / 240:.1f} min" for n in range(5)}, y)
-        parts += _row(day, day.name, (0.0, day.end_s), y + _ROW_PX, colours)
-        y += 2 * _ROW_PX + 8
+    parts = list(_axis({(h - first_h) / (last_h - first_h): f"{h:02}:00" for h in marks_h if hours}, y))
+    for day in days:
+        if day.date:
+            span_s, name = (_clock_s(day, first_h), _clock_s(day, last_h)), f"{day.date:%a} {day.name}"
+        else:
+            y += _ROW_PX + 8 if hours else 0
+            parts += _axis({n / 4: f"{day.end_s * n / 240:.1f} min" for n in range(5)}, y)
+            span_s, name = (0.0, day.end_s), day.name
+        y += _ROW_PX
+        parts += _row(day, name, span_s, y, colours)
+    y += _ROW_PX + 8
     parts += _legend(totals, y, colours)
     height = y + 24 * -(-len(totals) // _LEGEND_COLUMNS) + 12
     return (
@@ -86,13 +83,6 @@ def timeline_svg(days: Sequence[Day]) -> str:
         + "\n".join(parts)
         + "\n</svg>\n"
     )
-
-
-def _hours_in_use(days: Sequence[Day]) -> tuple[int, int]:
-    """The whole hours of the clock between which every day's bouts lie."""
-    first_h = min(datetime.fromtimestamp(day.bouts[0].start_s).hour for day in days)
-    last_h = max(datetime.fromtimestamp(day.bouts[-1].end_s - 1e-4).hour for day in days)
-    return first_h, max(first_h, last_h) + 1
 
 
 def _clock_s(day: Day, hour: int) -> float:

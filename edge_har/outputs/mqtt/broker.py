@@ -88,6 +88,8 @@ def _tls(ca_file: Path | None, cert_file: Path | None, key_file: Path | None) ->
         raise EdgeHarError(
             f"Cannot load {ca_file}: {error.strerror}. Give a certificate in PEM form."
         ) from error
+    # Python 3.13 turned this on. It refuses an authority made as `man mosquitto-tls` says: no key usage.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     if cert_file:
         require_private(key_file or cert_file)
         try:

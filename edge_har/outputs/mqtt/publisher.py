@@ -1,19 +1,24 @@
 """Publishes a run to a broker that may be slow or away, without ever making the run wait."""
 
+import hashlib
 import json
+import math
 import ssl
 import sys
 import threading
-from collections import deque
-from collections.abc import Collection, Mapping
+import time
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
 from typing import Any
 
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
+from edge_har.errors import explain
 from edge_har.events import WORKING_STATES, Change, Event, Prediction, Status
-from edge_har.outputs import Output
+from edge_har.outputs import STALLED_S, Output
+from edge_har.outputs.mqtt.backlog import Backlog
 from edge_har.outputs.mqtt.broker import Broker, Node
 from edge_har.outputs.screen import warn
 
@@ -22,14 +27,22 @@ _BATCH = 20  # events sent before waiting for their acknowledgements
 _PATIENCE_S = 3.0  # on closing, for each batch
 _LONGEST_RETRY_S = 15
 _KEEPALIVE_S = 30
+_CHORES_EVERY_S = 5.0
 _REFRESH_S = 30.0  # of the confidence, while the label stays the same
 
 
 class MqttPublisher(Output):
     def __init__(
-        self, broker: Broker, node: Node, labels: Collection[str], max_queued: int = MAX_QUEUED
+        self,
+        broker: Broker,
+        node: Node,
+        labels: Collection[str],
+        state_dir: Path,
+        max_queued: int = MAX_QUEUED,
     ) -> None:
-        self.delivery = Delivery(broker, node, max_queued)
+        self._called_s = time.monotonic()
+        backlog = state_dir / "mqtt" / f"{hashlib.sha256(node.topic('').encode()).hexdigest()[:16]}.jsonl"
+        self.delivery = Delivery(broker, node, Backlog(backlog, max_queued), self._check_for_stall)
         self.node = node
         self._labels = set(labels)
         self._sequence = 0
@@ -37,7 +50,11 @@ class MqttPublisher(Output):
         self.delivery.retain(node.discovery(list(labels)))
         self._retain("availability", "offline")
 
+    def observe(self, samples: object) -> None:
+        self._called_s = time.monotonic()
+
     def emit(self, event: Event) -> None:
+        self._called_s = time.monotonic()
         if isinstance(event, Status):
             self._retain("status", json.dumps(event.as_record()))
             if event.state not in WORKING_STATES:
@@ -59,6 +76,12 @@ class MqttPublisher(Output):
         self._retain("availability", "offline")
         self.delivery.close()
 
+    def _check_for_stall(self) -> None:
+        """From the sender's thread, which keeps the connection alive even if the run loop hangs."""
+        if time.monotonic() - self._called_s > STALLED_S:
+            self._retain("availability", "offline")
+            self._refreshed_s = -math.inf
+
     def _send(self, event: Event) -> None:
         self._sequence += 1
         counts = {"sequence": self._sequence, "dropped": self.delivery.dropped}
@@ -79,15 +102,20 @@ class Delivery:
     paho holds one batch at a time, and sends it again after a reconnection until it is acknowledged.
     """
 
-    def __init__(self, broker: Broker, node: Node, max_queued: int = MAX_QUEUED) -> None:
+    def __init__(self, broker: Broker, node: Node, backlog: Backlog, chore: Callable[[], None]) -> None:
         self.connected = False
         self.dropped = 0
         self._broker, self._node = broker, node
         self._changed = threading.Condition()  # never held while calling paho
-        self._events: deque[str] = deque(maxlen=max_queued)
+        self._backlog, self._chore = backlog, chore
+        self._events = backlog.load()
+        self._batch: list[str] = []  # the events among the messages on their way
+        self._unstored = 0  # the newest events
+        self._storing = threading.Lock()
+        self._storing_failure: str | None = None
         self._retained: dict[str, str] = {}
         self._stale: set[str] = set()
-        self._unacknowledged = self._batched_events = 0
+        self._unacknowledged = 0
         self._closed = False
         self._problem: str | None = None
         self._client = client = Client(CallbackAPIVersion.VERSION2, node.unique_id)
@@ -107,13 +135,14 @@ class Delivery:
 
     @property
     def queued(self) -> int:
-        return len(self._events) + (self._batched_events if self._unacknowledged else 0)
+        return len(self._events) + len(self._batch)
 
     def send_event(self, payload: str) -> None:
         with self._changed:
             if len(self._events) == self._events.maxlen:
                 self.dropped += 1
             self._events.append(payload)
+            self._unstored += 1
             self._changed.notify_all()
 
     def retain(self, payloads: Mapping[str, str]) -> None:
@@ -143,8 +172,30 @@ class Delivery:
         self._client.disconnect()
         if delivered:
             self._client.loop_stop()
-        if lost := self.dropped + self.queued:
-            warn(f"{lost} events were not confirmed by the MQTT broker at {self._broker}.")
+        if self._store(is_last=True) and self.queued:
+            warn(f"{self.queued} events wait for the MQTT broker at {self._broker}. The next run sends them.")
+        elif self.queued:
+            warn(f"{self.queued} events never reached the MQTT broker at {self._broker}.")
+        if self.dropped:
+            warn(f"{self.dropped} events were dropped while the MQTT broker at {self._broker} was away.")
+
+    def _store(self, is_last: bool = False) -> bool:
+        """Put what waits on disk, and say whether that worked."""
+        with self._storing:
+            if self._closed and not is_last:
+                return False
+            with self._changed:
+                waiting, fresh, self._unstored = [*self._batch, *self._events], self._unstored, 0
+            try:
+                self._backlog.store(
+                    waiting, None if is_last or self._storing_failure else min(fresh, len(waiting))
+                )
+                self._storing_failure = None
+            except OSError as error:
+                if not self._storing_failure:
+                    warn(f"MQTT events cannot be kept for the next run. {explain(error)}")
+                self._storing_failure = explain(error)
+            return not self._storing_failure
 
     def _is_idle(self) -> bool:
         return not (self._events or self._stale or self._unacknowledged)
@@ -153,18 +204,22 @@ class Delivery:
         return self.connected and not self._unacknowledged and not self._is_idle()
 
     def _send_batches(self) -> None:
-        while True:
+        due_s = time.monotonic() + _CHORES_EVERY_S
+        while not self._closed:
+            if time.monotonic() >= due_s:
+                self._chore()
+                self._store()
+                due_s = time.monotonic() + _CHORES_EVERY_S
             with self._changed:
-                self._changed.wait_for(lambda: self._closed or self._may_send())
-                if self._closed:
-                    return
+                self._changed.wait_for(lambda: self._closed or self._may_send(), due_s - time.monotonic())
+                if self._closed or not self._may_send():
+                    continue
                 batch = [
                     (topic, text, True) for topic, text in self._retained.items() if topic in self._stale
                 ]
                 self._stale.clear()
-                self._batched_events = min(_BATCH, len(self._events))
-                for _ in range(self._batched_events):
-                    batch.append((self._node.topic("events"), self._events.popleft(), False))
+                self._batch = [self._events.popleft() for _ in range(min(_BATCH, len(self._events)))]
+                batch += [(self._node.topic("events"), event, False) for event in self._batch]
                 self._unacknowledged = len(batch)
             for topic, text, retain in batch:
                 self._client.publish(topic, text, qos=1, retain=retain)
@@ -172,6 +227,7 @@ class Delivery:
     def _on_publish(self, *_: Any) -> None:
         with self._changed:
             self._unacknowledged -= 1
+            self._batch = self._batch if self._unacknowledged > 0 else []
             self._changed.notify_all()
 
     def _on_connect(self, client: Client, _data: Any, _flags: Any, reason: ReasonCode, _extra: Any) -> None:

@@ -10,8 +10,8 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from edge_har.events import WORKING_STATES, Bout, BoutUpdate, Change, Event, in_words, iso_time
-from edge_har.outputs import Now, Output
+from edge_har.events import WORKING_STATES, Bout, BoutUpdate, Change, ClockStep, Event, in_words, iso_time
+from edge_har.outputs import STALLED_S, Now, Output
 from edge_har.outputs.history.days import Day
 from edge_har.outputs.looks import colours_for
 from edge_har.signal.samples import ACC, Samples
@@ -22,7 +22,6 @@ _SIGNAL_RATE_HZ = 50.0
 _LONGEST_DAY_S = 25 * 3600.0
 _MAX_BOUTS = 100_000
 _SIGNAL_S = 10.0
-_STALLED_S = 15.0  # a live loop ticks every second
 
 Item = TypeVar("Item")
 
@@ -57,7 +56,8 @@ class Live(Output):
         self.signal: Feed[Samples] = Feed(1024)
         self.lock = threading.Lock()
         self.now = Now()
-        self._bouts = deque(earlier, _MAX_BOUTS)
+        self._earlier = list(earlier)  # from the log
+        self._bouts: deque[Bout] = deque(maxlen=_MAX_BOUTS)
         self._tick_s = time.monotonic()
 
     def emit(self, event: Event) -> None:
@@ -67,6 +67,8 @@ class Live(Output):
                 self._bouts.append(event.bout)
                 while self._bouts[0].end_s < event.bout.end_s - _LONGEST_DAY_S:
                     self._bouts.popleft()
+            elif isinstance(event, ClockStep):
+                self._bouts = deque((bout.moved(event.seconds) for bout in self._bouts), _MAX_BOUTS)
         if event.is_printed or isinstance(event, Change):
             self.events.add(event)
 
@@ -78,12 +80,14 @@ class Live(Output):
             self.signal.drop_while(lambda block: block.t_s[-1] < oldest_s)
 
     def health(self) -> dict[str, Any]:
-        state = "stalled" if time.monotonic() - self._tick_s > _STALLED_S else self.now.status.state
-        return {"healthy": state in WORKING_STATES, "state": state}
+        state = "stalled" if time.monotonic() - self._tick_s > STALLED_S else self.now.status.state
+        return {"healthy": state in WORKING_STATES and self.now.prediction is not None, "state": state}
 
     def state(self, snapshot: dict[str, Any]) -> dict[str, Any]:
         with self.lock:
             now, health, notable = copy(self.now), self.health(), [*self.now.notable.values()]
+        if health["state"] == "stalled":
+            now.prediction = now.bout = None
         notes = [in_words(now.prediction.measures)] if now.prediction else []
         return {
             "type": "state",
@@ -100,7 +104,7 @@ class Live(Output):
     def today(self, snapshot: dict[str, Any]) -> dict[str, Any]:
         """The timeline spans the part of the day that has bouts."""
         with self.lock:
-            bouts = [*self._bouts, self.now.bout]
+            bouts = [*self._earlier, *self._bouts, self.now.bout]
         day = Day.containing(time.time())
         for bout in bouts:
             if bout and bout.dated:

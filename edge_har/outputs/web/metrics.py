@@ -27,7 +27,7 @@ def metrics(now: Now, healthy: bool, snapshot: dict[str, Any], mqtt: "Delivery |
     states = {state: float(state == now.status.state) for state in get_args(State)}
     counts = {kind: count for kind, (count, _) in now.notable.items()}
     yield _metric("build_info", "The running release", {__version__: 1.0}, "version")
-    yield _metric("healthy", "1 while the sensor works and the run loop turns", healthy)
+    yield _metric("healthy", "1 while labels flow", healthy)
     yield _metric("sensor_state", "1 for the sensor's state", states, "state")
     yield _metric("activity", "1 for the current activity", labels | current)
     yield _metric("activity_seconds_total", "Time spent in each activity", labels | now.seconds)

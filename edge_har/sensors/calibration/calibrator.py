@@ -1,5 +1,6 @@
 """Converts timed readings to SI units, and holds back those that cannot be classified."""
 
+from collections import deque
 from itertools import pairwise
 
 import numpy as np
@@ -28,6 +29,7 @@ _LARGEST_MPS2 = 5000.0
 class Calibrator:
     def __init__(self, layout: Layout, overrides: Overrides) -> None:
         self.problem: Problem | None = None
+        self.withheld: deque[tuple[float, Problem]] = deque(maxlen=1000)  # by when each stretch ended
         self.rate_hz: float | None = None
         self.lost_samples = 0
         self.is_inverted = layout.is_inverted if overrides.is_inverted is None else overrides.is_inverted
@@ -85,6 +87,8 @@ class Calibrator:
             self._check_units(stretch) if self._is_judged else None
         )
         self.is_passing = self.problem is None
+        if self.problem:
+            self.withheld.append((float(stretch.t_s[-1]), self.problem))
         return self._convert(stretch, is_whole=True) if self.is_passing and not was_passing else []
 
     def _stretch_s(self, start_s: float) -> float:

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge_har.errors import EdgeHarError
-from edge_har.outputs.history.log import BoutLog, older_part
-from edge_har.outputs.history.reader import read_history, recent_bouts
+from edge_har.outputs.history.log import BoutLog
+from edge_har.outputs.history.reader import History, older_part, recent_bouts
 from edge_har.signal.samples import Samples
 from tests.cli.commands import wait_for
 from tests.outputs.events import LABELS, NOON_S, emit_all, flickering, one_a_second, prediction
@@ -28,8 +28,13 @@ def write(path, events, **options):
         emit_all(log, events)
 
 
+def bouts_in(*paths):
+    with closing(History(paths)) as history:
+        return list(history)
+
+
 def seconds(path):
-    return [(bout.label, bout.duration_s) for bout in read_history([path]).bouts]
+    return [(bout.label, bout.duration_s) for bout in bouts_in(path)]
 
 
 def tick_until(log, condition):
@@ -88,18 +93,18 @@ def test_pieces_join_into_the_uncut_bouts(path, steps):
                 emit_all(log, [prediction(t_s, label, confidence)])
                 if is_cut and cuts:
                     log._keep_piece()
-        read.append(read_history([path]).bouts)
+        read.append(bouts_in(path))
     whole, pieced = ([(bout.label, bout.start_s, bout.end_s) for bout in bouts] for bouts in read)
     assert pieced == whole
     assert all(0 <= bout.confidence <= 1 for bout in read[1])
 
 
-def test_size_is_bounded_and_both_parts_are_read(path):
+def test_a_limit_bounds_the_size_and_both_parts_are_read(path):
     for start_s in range(0, 1000, 100):
-        write(path, flickering(11, start_s), max_bytes=3000)
+        write(path, flickering(11, start_s), limit_mb=0.006)
     assert sorted(path.parent.iterdir()) == [path, older_part(path)]
     assert max(path.stat().st_size, older_part(path).stat().st_size) <= 3000
-    bouts = read_history([path]).bouts
+    bouts = bouts_in(path)
     assert (len(bouts), bouts[-1].end_s) == (40, NOON_S + 910)
     assert recent_bouts(path) == bouts
 
@@ -110,7 +115,7 @@ def test_a_line_torn_by_a_power_cut_costs_only_itself(path, remains):
     path.write_bytes(path.read_bytes() + remains)
     write(path, one_a_second(("walking", 3), start_s=60))
     assert seconds(path) == [("still", 2), ("walking", 2)]
-    assert "line 2: not JSON" in read_history([path]).notes[0]
+    assert "line 2: not JSON" in History([path]).notes[0]
 
 
 def test_bouts_wait_out_a_full_disk(path, capsys):
@@ -144,6 +149,42 @@ def test_another_file_a_folder_and_a_second_writer_are_refused(path):
     with pytest.raises(EdgeHarError, match="not a bout log"):
         BoutLog(path)
     assert path.read_text() == "t,ax,ay,az\n"
+
+
+@pytest.mark.parametrize(
+    "content", [b'{\n  "a": 1\n}', b"\nt,ax\n", b"\0\0\0\x18ftyp", b'{"type": "status", "t": 0}']
+)
+def test_a_file_that_merely_starts_like_a_torn_log_is_refused(path, content):
+    for name, limit_mb in ((path, None), (older_part(path), 1)):
+        name.write_bytes(content)
+        with pytest.raises(EdgeHarError, match="not a bout log"):
+            BoutLog(path, limit_mb=limit_mb)
+        assert name.read_bytes() == content
+        name.unlink()
+
+
+def test_without_a_limit_nothing_is_ever_deleted(path):
+    write(path, one_a_second(("still", 3)))
+    older_part(path).write_bytes(line := path.read_bytes())
+    path.write_bytes(line * (33_000_000 // len(line)))
+    size = path.stat().st_size
+    write(path, one_a_second(("walking", 3), start_s=60))
+    assert (older_part(path).read_bytes(), path.stat().st_size > size) == (line, True)
+
+
+def test_a_clock_that_is_behind_after_a_power_cut_loses_no_minute(path):
+    for label in ("still", "walking", "running"):
+        write(path, one_a_second((label, 61)), is_live=True)
+    copy = path.with_name("copy")
+    copy.write_bytes(path.read_bytes())
+    assert bouts_in(path, copy) == bouts_in(path)
+    assert seconds(path) == [("still", 60), ("walking", 60), ("running", 60)]
+
+
+def test_a_file_that_is_replayed_twice_counts_once(path):
+    for _ in range(2):
+        write(path, one_a_second(("still", 61)))
+    assert seconds(path) == [("still", 60)]
 
 
 def test_the_first_log_format_opens():

@@ -2,6 +2,7 @@ import csv
 import gzip
 import json
 import time
+import tracemalloc
 from xml.etree import ElementTree
 
 import pytest
@@ -138,7 +139,7 @@ def test_other_files_are_refused_with_the_cause(summary, content, cause):
 
 @pytest.mark.parametrize("options", [("--csv", "log.csv"), ("--csv", "other.jsonl"), ("--picture", "a.png")])
 def test_a_result_never_replaces_a_log(summary, tmp_path, options):
-    with pytest.raises(SystemExit, match="2"):
+    with pytest.raises((SystemExit, EdgeHarError), match=r"^2$|is not a table of bouts"):
         summary(NIGHT, *options, name="log.csv")
     assert (tmp_path / "log.csv").read_text().startswith('{"type": "bout"')
 
@@ -182,10 +183,37 @@ def test_a_column_of_the_timeline_shows_its_longest_activity():
 
 @given(st.lists(st.tuples(st.sampled_from(LABELS), st.integers(0, 10**7), st.integers(1, 200_000))))
 def test_days_hold_every_second_once(spans):
-    bouts = joined(
-        [Bout(label, NOON_S + at_s, NOON_S + at_s + length_s, 1) for label, at_s, length_s in spans]
+    ordered = sorted(spans, key=lambda span: span[1])
+    bouts = list(
+        joined(Bout(label, NOON_S + at_s, NOON_S + at_s + for_s, 1) for label, at_s, for_s in ordered)
     )
-    days = by_day(bouts)
+    days = list(by_day(bouts))
     assert sum(b.duration_s for day in days for b in day.bouts) == sum(b.duration_s for b in bouts)
     assert len({day.date for day in days}) == len(days)
     assert all(day.start_s <= b.start_s < b.end_s <= day.end_s for day in days for b in day.bouts)
+
+
+def test_a_result_replaces_only_an_earlier_one_of_its_kind(summary, tmp_path):
+    for _ in range(2):
+        summary(NIGHT, "--csv", "a.csv", "--picture", "a.svg")
+    for option, name, text in (("--csv", "walk.csv", "t,ax,ay,az\n"), ("--picture", "logo.svg", "<svg />")):
+        (tmp_path / name).write_text(text)
+        with pytest.raises(EdgeHarError, match="exists and is not"):
+            summary(NIGHT, option, name)
+        assert (tmp_path / name).read_text() == text
+
+
+def test_memory_does_not_follow_the_number_of_bouts(summary, tmp_path):
+    peaks = []
+    for days in (1, 2, 12):  # the first pays for imports
+        starts_s = range(int(NOON_S), int(NOON_S) + days * 86400, 120)
+        with (tmp_path / "long").open("w") as log:
+            log.writelines(
+                f"{json.dumps(Bout(LABELS[s % 7 % 3], s, s + 120, 1).as_record())}\n" for s in starts_s
+            )
+        args = parse(["summary", "long", "--csv", "a.csv"])
+        tracemalloc.start()
+        args.main(args)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] < 1.5 * peaks[1]

@@ -1,3 +1,5 @@
+import socket
+import ssl
 import subprocess
 from contextlib import closing
 from pathlib import Path
@@ -69,7 +71,7 @@ def test_a_failed_connection_names_its_cause(secure, monkeypatch, capsys, host, 
     monkeypatch.setenv(PASSWORD_VARIABLE, password)
     broker = parse_broker(f"mqtts://ada@{host}:{port}", None, authority, Path("board.pem"), Path("board.key"))
     monkeypatch.setattr("edge_har.outputs.mqtt.publisher._PATIENCE_S", 0.01)
-    with closing(MqttPublisher(broker, Node("pi"), LABELS)) as publisher:
+    with closing(MqttPublisher(broker, Node("pi"), LABELS, folder)) as publisher:
         message = wait_for(lambda: capsys.readouterr().err)
         assert not publisher.delivery.connected
     assert cause in message
@@ -118,6 +120,34 @@ def test_a_password_file_must_be_private_and_have_a_user(tmp_path):
     assert parse_broker("ada@h", path).password == b"horse"
     with pytest.raises(EdgeHarError, match="needs a user"):
         parse_broker("h", path)
+
+
+def test_an_authority_made_as_mosquittos_manual_says_is_trusted_on_any_python(tool, tmp_path, monkeypatch):
+    for command in (
+        "req -new -x509 -days 2 -extensions v3_ca -nodes -subj /CN=ca -keyout ca.key -out ca.crt",
+        "req -new -nodes -subj /CN=localhost -keyout server.key -out server.csr",
+        "x509 -req -in server.csr -CA ca.crt -CAkey ca.key -CAcreateserial -out server.crt -days 2",
+    ):
+        subprocess.run([tool("openssl"), *command.split()], cwd=tmp_path, check=True, capture_output=True)
+    usual = ssl.create_default_context
+
+    def as_from_python_3_13(**options):
+        context = usual(**options)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    monkeypatch.setattr(ssl, "create_default_context", as_from_python_3_13)
+    port = free_port()
+    extra = f"listener {port} 127.0.0.1\ncertfile {tmp_path}/server.crt\nkeyfile {tmp_path}/server.key"
+
+    def shake_hands(context):
+        with socket.create_connection(("127.0.0.1", port)) as plain:
+            context.wrap_socket(plain, server_hostname="localhost").close()
+
+    with Mosquitto(tool("mosquitto"), tmp_path, extra):
+        with pytest.raises(ssl.SSLCertVerificationError):
+            shake_hands(as_from_python_3_13(cafile=tmp_path / "ca.crt"))
+        shake_hands(parse_broker(f"mqtts://localhost:{port}", ca_file=tmp_path / "ca.crt").tls)
 
 
 def test_a_certificate_without_tls_is_refused():

@@ -1,9 +1,11 @@
+import json
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from itertools import groupby
 
 from benchmarks.mosquitto import Subscriber
+from edge_har.outputs.mqtt.backlog import Backlog
 from edge_har.outputs.mqtt.broker import Node, parse_broker
 from edge_har.outputs.mqtt.publisher import MqttPublisher
 from edge_har.recogniser import Recogniser
@@ -12,12 +14,15 @@ from edge_har.sensors.simulator import simulate
 from edge_har.session.loop import Session
 from edge_har.session.opening import open_outputs
 from edge_har.session.settings import Settings
+from edge_har.state_dir import default_state_dir
 from tests.cli.commands import running, wait_for, worn, write_recording
 from tests.outputs.events import AWKWARD, LABELS, emit_all, flickering, one_a_second, prediction, status
 
 
 def publishing(broker, **options):
-    return closing(MqttPublisher(parse_broker(broker.url), Node("pi"), LABELS, **options))
+    return closing(
+        MqttPublisher(parse_broker(broker.url), Node("pi"), LABELS, default_state_dir(), **options)
+    )
 
 
 def availability_becomes(heard, text):
@@ -99,7 +104,7 @@ def test_a_frozen_broker_holds_nothing_up_and_drops_are_counted(broker, heard, c
         wait_for(lambda: any(change["sequence"] == 20_000 for change in heard.changes()), "the last change")
     assert [change["t"] for change in heard.changes()[-100:]] == list(range(19_900, 20_000))
     assert len(heard.changes()) + publisher.delivery.dropped == 20_000
-    assert f"{publisher.delivery.dropped} events were not confirmed" in capsys.readouterr().err
+    assert f"{publisher.delivery.dropped} events were dropped" in capsys.readouterr().err
 
 
 def test_stopping_while_the_broker_is_frozen_still_ends_offline(broker, heard, monkeypatch, capsys):
@@ -113,7 +118,7 @@ def test_stopping_while_the_broker_is_frozen_still_ends_offline(broker, heard, m
         wait_for(lambda: len(publisher.delivery._events) < 100, "a batch to be on its way")
     broker.process.send_signal(signal.SIGCONT)
     availability_becomes(heard, "offline")
-    assert "100 events were not confirmed" in capsys.readouterr().err
+    assert "100 events wait" in capsys.readouterr().err
 
 
 def test_a_broker_that_starts_late_gets_everything(broker, heard, capsys):
@@ -123,6 +128,54 @@ def test_a_broker_that_starts_late_gets_everything(broker, heard, capsys):
         wait_for(lambda: "Connection refused" in capsys.readouterr().err)
         broker.start()
         wait_for(lambda: len(heard.changes()) == 5)
+
+
+def test_events_that_wait_outlive_the_run_up_to_the_bound(broker, heard, monkeypatch):
+    monkeypatch.setattr("edge_har.outputs.mqtt.publisher._PATIENCE_S", 0.01)
+    broker.stop()
+    for start_s in (0, 30):
+        with publishing(broker, max_queued=50) as publisher:
+            emit_all(publisher, flickering(30, start_s))
+    (kept,) = default_state_dir().glob("mqtt/*")
+    assert kept.stat().st_mode & 0o077 == 0
+    broker.start()
+    with publishing(broker) as publisher:
+        emit_all(publisher, flickering(1, 60))
+        wait_for(lambda: len(heard.texts("/events")) >= 51 and not publisher.delivery.queued)
+    assert [change["t"] for change in heard.records("/events")] == list(range(10, 61))
+    assert not kept.exists()
+
+
+def test_events_reach_the_disk_while_they_wait_so_that_a_kill_loses_none(broker, monkeypatch):
+    monkeypatch.setattr("edge_har.outputs.mqtt.publisher._PATIENCE_S", 0.01)
+    monkeypatch.setattr("edge_har.outputs.mqtt.publisher._CHORES_EVERY_S", 0.01)
+
+    def times_on_disk():
+        kept = [line for path in default_state_dir().glob("mqtt/*.jsonl") for line in Backlog(path, 8).load()]
+        return [json.loads(line)["t"] for line in kept]
+
+    broker.stop()
+    with publishing(broker, max_queued=8) as publisher:
+        for end in range(3, 40, 3):
+            emit_all(publisher, flickering(3, end - 3))
+            wait_for(lambda end=end: times_on_disk() == list(range(end))[-8:])
+        assert next(default_state_dir().glob("mqtt/*.jsonl")).read_text().count("\n") <= 16
+
+
+def test_a_run_whose_loop_hangs_goes_offline_until_labels_come_again(broker, heard, monkeypatch):
+    monkeypatch.setattr("edge_har.outputs.mqtt.publisher._CHORES_EVERY_S", 0.01)
+    monkeypatch.setattr("edge_har.outputs.mqtt.publisher.STALLED_S", 1e9)
+    with publishing(broker) as publisher:
+        emit_all(publisher, [prediction(0, "still")])
+        availability_becomes(heard, "online")
+        with monkeypatch.context() as hung:
+            hung.setattr("edge_har.outputs.mqtt.publisher.STALLED_S", 0)
+            availability_becomes(heard, "offline")
+        wait_for(
+            lambda: (
+                emit_all(publisher, [prediction(1, "still")]) or heard.texts("/availability")[-1] == "online"
+            )
+        )
 
 
 def test_a_killed_run_goes_offline(broker, heard):

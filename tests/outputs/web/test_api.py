@@ -101,7 +101,8 @@ def test_health_follows_the_sensor_and_the_loop(serve, monkeypatch):
     assert json.loads(fetch(server, "/api/state"))["prediction"] is None
     assert metrics(server)["sensor_state", "no_data"] == 1
     emit_all(server, [status(2, "ok")])
-    monkeypatch.setattr("edge_har.outputs.web.live._STALLED_S", 0)
+    assert code(server, "/healthz") == 503  # not before a label
+    monkeypatch.setattr("edge_har.outputs.web.live.STALLED_S", 0)
     assert json.loads(fetch(server, "/healthz")) == {"healthy": False, "state": "stalled"}
 
 

@@ -59,14 +59,15 @@ export function showState(state) {
   fill("labels", state.labels, (label) => new Option(label));
 }
 
-function showActivity({ prediction, bout_seconds, status, colours, healthy }, stateName) {
+function showActivity({ prediction, bout_seconds, status, colours, stalled }, stateName) {
   setVariables(byId("now"), { colour: prediction && colours[prediction.label] });
   if (prediction) {
     say("activity", prediction.label, "");
     say("activity-note", `${percent(prediction.confidence)} sure · for ${duration(bout_seconds)}`);
   } else {
-    say("activity", healthy ? "Listening" : stateName, "absent");
-    say("activity-note", healthy ? "The first label takes a few seconds." : status.detail);
+    const listening = !stalled && STATES[status.state][1] === "good";
+    say("activity", listening ? "Listening" : stateName, "absent");
+    say("activity-note", listening ? "The first label takes a few seconds." : stalled ? "" : status.detail);
   }
   document.title = `${prediction?.label ?? stateName} · edge-har`;
 }
