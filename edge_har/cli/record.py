@@ -16,7 +16,7 @@ from edge_har.cli.settings import PLACE, add_flags
 from edge_har.cli.source_options import add_source_arguments
 from edge_har.events import Status
 from edge_har.names import printable
-from edge_har.outputs.screen import Progress, minutes_and_seconds
+from edge_har.outputs.screen import Progress, minutes_and_seconds, warn
 from edge_har.session.interrupts import Interrupts
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from edge_har.session.control import Running
 
 LABEL_KEYS = "123456789abcdefghijklmnop"
+_GAP_S = 1.0
 GYRO_UNUSED = ". Rotation is not saved until its unit is known: tilt the sensor, or give --gyro-unit."
 
 
@@ -71,6 +72,7 @@ def _record(
     legend = "".join(f"{key} {label}   " for key, label in labels.items()) + "0 no label   q stop"
     label = labels.get(LABEL_KEYS[0], "")
     start_s: float | None = None
+    latest_s = math.inf
     with Interrupts().installed() as interrupts, closing(Progress()) as progress:
         for item in sensor.events():
             for key in pressed():
@@ -87,6 +89,10 @@ def _record(
             info = sensor.info
             with interrupts:
                 writer.write(kept, label, info.has_gyro)
+            for t_s in kept.t_s.tolist():
+                if t_s - latest_s > _GAP_S:
+                    warn(f"The recording has a gap: {t_s - latest_s:.1f} s of samples did not come.")
+                latest_s = t_s
             if len(item):
                 done_s = min(float(item.t_s[-1]) - (start_s or 0.0), seconds)
                 text = f"Recording {label or 'with no label'} to {writer.path}: {minutes_and_seconds(done_s)}"

@@ -14,7 +14,18 @@ from edge_har.recording import RecordingWriter
 from edge_har.sensors import open_file
 from edge_har.sensors.simulator import simulate
 from edge_har.signal.samples import ACC, GYRO, Samples
-from tests.cli.commands import DEADLINE_S, Port, refusal, running, started, succeed, wait_for, worn
+from tests.cli.commands import (
+    DEADLINE_S,
+    Port,
+    edge_har,
+    refusal,
+    running,
+    started,
+    succeed,
+    wait_for,
+    worn,
+    write_recording,
+)
 
 SAMPLE = Path(__file__).parents[1] / "formats" / "recording-1.csv"
 
@@ -96,6 +107,15 @@ def test_it_never_overwrites_and_leaves_no_empty_file(tmp_path):
         record.terminate()
         assert record.wait(DEADLINE_S) == 0
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("precious.csv", "keep")]
+
+
+def test_a_gap_is_warned_of(tmp_path):
+    walk = simulate([("walking", 20)])
+    sent = write_recording(tmp_path / "in.csv", Samples.join([walk[:500], walk[650:]]))
+    result = edge_har(
+        "record", "--device", "-", "--out", tmp_path / "a.csv", stdin=None, input=sent.read_text()
+    )
+    assert "has a gap: 3.0 s" in result.stderr
 
 
 def test_a_gyro_that_comes_late_is_kept(tmp_path):

@@ -198,8 +198,10 @@ class WebServer(Live, Collector):
         event_place, signal_place, state_due_s = self.events.count, 0, 0.0
         await response.prepare(request)
         while True:
-            events, event_place = self.events.since(event_place)
-            records = [event.as_record() for event in events]
+            events, place = self.events.since(event_place)
+            skipped, event_place = place - event_place - len(events), place
+            records: list[dict[str, Any]] = [{"type": "skipped", "events": skipped}] if skipped else []
+            records += [event.as_record() for event in events]
             if "signal" in request.query:
                 blocks, signal_place = self.signal.since(signal_place)
                 if blocks:

@@ -1,5 +1,6 @@
 import json
 import socket
+import threading
 import time
 from contextlib import ExitStack, closing, contextmanager
 from http.client import HTTPConnection
@@ -210,6 +211,21 @@ def test_clients_that_never_read_hold_nothing_up(serve):
         emit_all(server, flickering(1100))
         assert json.loads(fetch(server, "/api/state"))["prediction"]["t"] == 1099
     wait_for(lambda: code(server, "/api/events") == 200, "their places to come free")
+
+
+def test_a_stream_that_falls_behind_is_told_how_much_it_missed(serve):
+    server = serve()
+    with opened(server, "/api/events") as stream:
+        received, busy, done = records(stream), threading.Event(), threading.Event()
+        next(received)
+        server._loop.call_soon_threadsafe(lambda: busy.set() or done.wait())
+        busy.wait()
+        emit_all(server, [status(t_s, "ok") for t_s in range(1030)])
+        done.set()
+        assert next(record for record in received if record["type"] != "state") == {
+            "type": "skipped",
+            "events": 6,
+        }
 
 
 def test_a_stream_that_blocks_is_closed(serve, monkeypatch):
