@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 
 from benchmarks.reference_data import reference_path
 from edge_har.errors import EdgeHarError
+from tests.sensors.wire import Wire
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -51,3 +52,11 @@ def private_home(tmp_path_factory, monkeypatch):
     """Keep tests away from the user's own profiles and remembered sensors."""
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
     monkeypatch.delenv("STATE_DIRECTORY", raising=False)
+
+
+@pytest.fixture
+def wire(tmp_path):
+    wire = Wire(tmp_path / "imu")
+    wire.plug()
+    yield wire
+    wire.unplug()

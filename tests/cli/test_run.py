@@ -6,7 +6,7 @@ import re
 import select
 import signal
 import socket
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
@@ -28,7 +28,6 @@ from tests.cli.commands import (
     worn,
     write_recording,
 )
-from tests.sensors.wire import Wire
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +35,7 @@ def walk(tmp_path_factory):
     return write_recording(tmp_path_factory.mktemp("in") / "walk.csv", simulate([("walking", 30)]))
 
 
-def test_a_real_recording_as_bare_rows_needs_no_flag(reference, tmp_path):
+def test_a_real_recording_as_bare_rows_needs_no_flag(reference, wire):
     hapt = reference("data/hapt")
     acc, gyro = (np.loadtxt(next(hapt.rglob(f"{kind}_exp03_user02.txt"))) for kind in ("acc", "gyro"))
     bouts = np.loadtxt(next(hapt.rglob("labels.txt")), int)
@@ -44,12 +43,8 @@ def test_a_real_recording_as_bare_rows_needs_no_flag(reference, tmp_path):
     standing, walking = starts[5] + 100, starts[1] + 100
     rows = np.hstack([acc, gyro])[np.r_[standing : standing + 300, walking : walking + 450]]
 
-    wire = Wire(tmp_path / "imu")
-    with ExitStack() as stack:
-        wire.plug()
-        stack.callback(wire.unplug)
+    with Session(open_sensor(wire.path, clock=wire), Recogniser()) as events:
         wire.stream([f"{','.join(f'{value:.4f}' for value in row)}\r\n".encode() for row in rows], 50)
-        events = stack.enter_context(Session(open_sensor(wire.path, clock=wire), Recogniser()))
         early = takewhile(lambda _: wire.now_s < 16, events)
         labels = {event.t_s: event.label for event in early if isinstance(event, Prediction)}
     assert max(labels) > 13.5

@@ -29,7 +29,7 @@ from edge_har.outputs.web.live import Live
 from edge_har.sensors.simulator import simulate
 from edge_har.signal.samples import NO_SAMPLES
 from tests.cli.commands import write_recording
-from tests.sensors.wire import Wire, millis, rows
+from tests.sensors.wire import millis, rows
 
 WALK = simulate([("walking", 100)])
 
@@ -91,14 +91,6 @@ def test_every_second_has_a_label_or_is_reported_whatever_the_faults(faults, blo
     assert reported_s == pytest.approx(sum(b - a - 1 for a, b in pauses), abs=0.01)
     for a, b in pauses[:-1]:
         assert [s for s in statuses if s.state not in WORKING_STATES and a < s.t_s <= min(a + 5.01, b)]
-
-
-@pytest.fixture
-def wire(tmp_path):
-    wire = Wire(tmp_path / "imu")
-    wire.plug()
-    yield wire
-    wire.unplug()
 
 
 class Stop(Output):
