@@ -5,6 +5,7 @@ import io
 import os
 import time
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from edge_har.atomic import append_whole
@@ -30,7 +31,7 @@ class RecordingWriter:
     def __init__(self, path: Path) -> None:
         self.path = path
         try:
-            self._file = path.open("xb", buffering=0)
+            self._file = open(path, "xb", buffering=0, opener=partial(os.open, mode=0o600))  # noqa: SIM115
         except FileExistsError as error:
             raise EdgeHarError(f"{path} exists already. Choose another name, or remove it first.") from error
         self.rows = 0

@@ -55,6 +55,8 @@ def _rows(report: "Report", command: str | None) -> list[tuple[str, str]]:
         ),
         ("Losses", f"{report.lost_samples} samples missing, {report.dropped_bytes} bytes skipped"),
     ]
+    for number, choice in enumerate(report.columns):
+        rows.append(("" if number else "Columns", f"{choice.role}: {choice.names} ({choice.why})"))
     if report.median_acc_mps2 is not None:
         rows.append(("Acceleration", f"in {report.acc_unit}, median {report.median_acc_mps2:.2f} m/s2"))
         rows.append(("Clipping", f"{report.clipped_share:.1%} of samples"))

@@ -11,17 +11,30 @@ from edge_har.session.settings import Settings
 if TYPE_CHECKING:
     from edge_har.sensors.source import Source
 
-_OVERRIDES = ("baud", "format", "columns", "rate", "acc_unit", "gyro_unit", "time_unit", "acc_sign")
+_OVERRIDES = ("baud", "format", "columns", "rate", "acc_unit", "gyro_unit", "time_unit", "acc_sign", "sensor")
+
+
+class _Once(argparse.Action):
+    def __call__(
+        self, parser: argparse.ArgumentParser, args: argparse.Namespace, value: object, flag: object = None
+    ) -> None:
+        if getattr(args, self.dest, None) is not None:
+            parser.error(f"{flag} is given twice, and a run reads one source. Start a run for each.")
+        setattr(args, self.dest, value)
 
 
 def add_source_arguments(parser: argparse.ArgumentParser, file: bool = True, required: bool = True) -> None:
     where = parser.add_mutually_exclusive_group(required=required)
     where.add_argument(
-        "--device", metavar="PORT", help="serial port, pyserial URL, auto, - (stdin) or i2c:BUS"
+        "--device", action=_Once, metavar="PORT", help="serial port, pyserial URL, auto, - (stdin) or i2c:BUS"
     )
     if file:
         where.add_argument(
-            "--file", type=Path, metavar="PATH", help="recording, capture, or export folder or zip"
+            "--file",
+            action=_Once,
+            type=Path,
+            metavar="PATH",
+            help="recording, capture, or export folder or zip",
         )
     parser.add_argument("--baud", type=int, help="found by listening unless given")
     add_override_arguments(parser)
@@ -29,6 +42,7 @@ def add_source_arguments(parser: argparse.ArgumentParser, file: bool = True, req
 
 def add_override_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("overrides", "All of these are detected unless given.")
+    group.add_argument("--sensor", metavar="NAME", help="which one to read, where the input holds several")
     group.add_argument("--format", metavar="NAME", help="text, witmotion-11, xsens and so on")
     group.add_argument("--columns", metavar="NAMES", help="such as t,ax,ay,az,gx,gy,gz; _ skips one")
     group.add_argument("--rate", type=float, metavar="HZ", help="needed for a file that holds no time")

@@ -22,6 +22,7 @@ class Hints(TypedDict, total=False):
     gyro_unit: str | None
     time_unit: str | None
     acc_sign: str | None
+    sensor: str | None
 
 
 def open_sensor(

@@ -1,10 +1,20 @@
 """What every decoder offers: bytes in, blocks of readings out, and no I/O."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from edge_har.arrays import F64, Texts
 from edge_har.signal.units import Unit
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """Which columns of a text stream were taken for one role."""
+
+    role: str
+    columns: tuple[int, ...]  # counted from 1
+    names: str
+    why: str = field(compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +32,7 @@ class Layout:
     is_inverted: bool = False  # acceleration points down at rest, as on iOS
     calendar: tuple[float, float] | None = None  # one device time, and the Unix time at which it fell
     note: str = ""  # something that the user should know about how the stream is read
+    choices: tuple[Choice, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -78,7 +78,7 @@ class Monitor:
             return Problem(f"{name} is silent{after}. {_CHECK_WIRING}", "no_data", is_certain=False)
         if self.is_flowing:
             return None
-        if self._heard and self._is_searched_out and is_overdue:
+        if self._heard and self._is_searched_out and is_overdue and not detector.is_weighing:
             advice = "Check --baud, --format, the ground wire, and that this port is the sensor."
             return Problem(f"{name} sends data in no known format: {self._heard}. {advice}", is_certain=False)
         state: State = "no_data" if self.opens > 1 and not self._heard else "detecting"

@@ -24,6 +24,7 @@ class Overrides:
     gyro_unit: Unit | None = None
     tick_s: float | None = None
     is_inverted: bool | None = None
+    sensor: str | None = None
 
     @classmethod
     def parse(
@@ -36,6 +37,7 @@ class Overrides:
         gyro_unit: str | None = None,
         time_unit: str | None = None,
         acc_sign: str | None = None,
+        sensor: str | None = None,
     ) -> "Overrides":
         if rate_hz is not None and not 0 < rate_hz < math.inf:
             raise EdgeHarError(f"{rate_hz:g} is not a sample rate. Give a positive number of Hz.")
@@ -50,6 +52,7 @@ class Overrides:
             _look_up(gyro_unit, gyro_unit_named, "a unit of rotation", GYRO_UNITS),
             _look_up(time_unit, TICKS_S.get, "a unit of time", ", ".join(TICKS_S)),
             _look_up(acc_sign, ACC_SIGNS.get, "a sign for acceleration", " or ".join(ACC_SIGNS)),
+            sensor,
         )
 
 

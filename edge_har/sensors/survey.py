@@ -10,12 +10,13 @@ from edge_har.arrays import F64
 from edge_har.errors import EdgeHarError
 from edge_har.events import Status
 from edge_har.sensors.calibration.timing import Readings
-from edge_har.sensors.decoder import Block
+from edge_har.sensors.decoder import Block, Choice
 from edge_har.sensors.formats.text.names import LINEAR
 from edge_har.sensors.problem import STUCK
 from edge_har.sensors.source import Source
 from edge_har.signal.quality import stuck_and_clipped
 from edge_har.signal.samples import ACC
+from edge_har.signal.triples import why_no_axes
 
 MOST_KEPT = 100_000  # readings behind the median, jitter and clipping figures
 SHORTEST_S = 2.56  # a window of the default model
@@ -45,6 +46,7 @@ class Report:
     usable: bool = False
     problems: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    columns: tuple[Choice, ...] = ()
 
 
 class _Kept:
@@ -68,6 +70,8 @@ def survey(source: Source, listen_s: float) -> Report:
     problems = _listen(source, listen_s)
     info, unit = source.info, source.interpreter.calibrator.acc_unit
     acc = kept.acc * unit.to_si if unit and len(kept.acc) else None
+    if acc is not None and acc.any():
+        acc = acc[acc.any(axis=1)]  # a logger that sleeps writes zeros
     stuck, clipped = (False, None) if acc is None else stuck_and_clipped(acc.astype(np.float32))
     steps_s = np.diff(kept.t_s)
     seconds = source.interpreter.last_s - kept.t_s[0] if len(steps_s) else None
@@ -79,16 +83,20 @@ def survey(source: Source, listen_s: float) -> Report:
         rate_hz = (info.samples - 1) / seconds if is_whole else 1 / float(steps_s[is_step].mean())
     if not problems:
         if source.interpreter.layout.channels[:3] != ACC:
-            channels = ", ".join(source.interpreter.layout.channels[:8])
-            problems.append(f"No column is known to be acceleration ({channels}). Name them with --columns.")
+            problems.append(why_no_axes(source.interpreter.layout.channels))
         elif stuck:
             problems.append(STUCK.detail)
         elif (seconds or 0) < SHORTEST_S:
             problems.append(f"It is too short: a label needs {SHORTEST_S} s of samples. Record for longer.")
     warnings = list(info.notes)
+    calibrator = source.interpreter.calibrator
+    if not problems and calibrator.withheld_s > SHORTEST_S:
+        warnings.append(
+            f"At least {calibrator.withheld_s:.0f} s give no labels. {calibrator.withheld[-1][1].detail}"
+        )
     if clipped and clipped > 0.005:
         warnings.append(f"{clipped:.0%} of samples are clipped. Set the sensor's range to ±8 g.")
-    if info.has_gyro and not info.gyro_unit:
+    if info.has_gyro and not info.gyro_unit and not problems:
         warnings.append(
             "The gyro is unused until its unit is known. Tilt the sensor slowly, or give --gyro-unit."
         )
@@ -111,6 +119,7 @@ def survey(source: Source, listen_s: float) -> Report:
         not problems,
         problems,
         warnings,
+        source.interpreter.layout.choices,
     )
 
 

@@ -17,7 +17,10 @@ _KINDS = {
     "acc": r"^(a|ac|gf|gforce)$|acc|acel|beschleunigung|加速度",
 }
 # Words that say which of a sensor's outputs this is, not which sensor.
-_QUALIFIER = r"user|free|earth|body|total|raw|(un)?cal(ibrated)?|ln|wr|rate|velocity|field|motion|f|force"
+_QUALIFIER = (
+    r"user|free|earth|body|total|raw|(un)?cal(ibrated)?|ln|wr|rate|velocity|field|motion|f|force|filt(ered)?"
+    r"|values?|data|payload|array|samples?|including|with|high|hg|scaled"
+)
 _BRACKETS = r"[(\[]([^()\[\]]*)[)\]]"
 
 
@@ -45,6 +48,28 @@ def find_triples(names: Sequence[str]) -> list[Triple]:
             site = (word for word in words if not (kind_of(word) or re.fullmatch(_QUALIFIER, word)))
             triples.append(Triple(_kind_given(words, unit), columns, "".join(words), "_".join(site), unit))
     return sorted(triples, key=lambda triple: triple.columns)
+
+
+def sites_of(triples: Sequence[Triple]) -> list[str]:
+    """The sensors that have acceleration among these."""
+    return list(dict.fromkeys(triple.site for triple in triples if triple.kind in ("acc", "linear")))
+
+
+def several_sensors(sensors: Sequence[str]) -> str:
+    """What to tell a user who must choose among these."""
+    if not any(sensors):
+        return "It names no sensors, so leave out --sensor."
+    return f"Its sensors are {', '.join(filter(None, sensors))}. Choose one with --sensor NAME."
+
+
+def why_no_axes(channels: Sequence[str]) -> str:
+    """Why channels that lack `ax`, `ay` and `az` are of no use to a model that needs those."""
+    if len(sites := sites_of(find_triples(channels))) > 1:
+        return several_sensors(sites)
+    return (
+        f"Acceleration on three axes is needed, and it holds {', '.join(channels[:8])}. "
+        "If the axes are among those, name them with --columns."
+    )
 
 
 def words_of(name: str) -> list[str]:

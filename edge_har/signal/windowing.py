@@ -10,6 +10,7 @@ from edge_har.errors import EdgeHarError
 from edge_har.signal.quality import clipped_share, is_coarse, is_constant
 from edge_har.signal.resample import REACH_SAMPLES, gap_starts, resample_block, without_bad_values
 from edge_har.signal.samples import ACC, GRAVITY_MPS2, MIN_RATE_HZ, Samples
+from edge_har.signal.triples import why_no_axes
 from edge_har.signal.window import Mode, Quality, Window
 
 MAX_BUFFERED_SAMPLES = 1_000_000
@@ -98,6 +99,8 @@ class Windower:
         if samples.has(self._channels):
             return samples.columns(self._channels)
         if not samples.has(self._required) and not len(self._t_s):  # later on, they merely leave a gap
+            if self._required == ACC:
+                raise EdgeHarError(f"The input does not fit the model. {why_no_axes(samples.channels)}")
             missing = ", ".join(name for name in self._required if name not in samples.channels)
             raise EdgeHarError(
                 f"The model needs channels that the input lacks: {missing}. "

@@ -237,7 +237,7 @@ def test_an_unusable_part_is_skipped_and_reported(tmp_path):
         (table("t,gx,gy,gz", "{s}," + RAD), {}, "no acceleration"),
         (table("Gyroscope in degrees/second\nX,Y,Z", DPS), {"rate_hz": 50}, "no acceleration"),
         (
-            table("time,ax (m/s^2),ay (m/s^2),az (m/s^2),aT (m/s^2)", "{s}," + SI + ",1"),
+            table("time,ax (m/s^2),ay (m/s^2),az (m/s^2),aT (m/s^2)", "{s}," + RAD + ",1"),
             {},
             "gravity removed.*gFx",
         ),
@@ -316,7 +316,7 @@ def test_bad_folders_and_zips_are_refused(tmp_path):
         blocks(tmp_path / "bad.zip")
     for name in ("monday.csv", "tuesday.csv"):
         (tmp_path / name).write_text(RECORDING)
-    with pytest.raises(EdgeHarError, match=r"Both monday\.csv and tuesday\.csv"):
+    with pytest.raises(EdgeHarError, match=r"monday\.csv, tuesday\.csv.*--sensor"):
         blocks(tmp_path)
 
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from edge_har.arrays import F64
-from edge_har.sensors.calibration.gravity import GravityJudge
+from edge_har.sensors.calibration.gravity import GravityJudge, check_axes
 from edge_har.sensors.calibration.timing import Readings
 from edge_har.sensors.calibration.turning import FASTEST_RAD_S, GyroJudge
 from edge_har.sensors.decoder import Layout
@@ -32,14 +32,19 @@ class Calibrator:
         self.withheld: deque[tuple[float, Problem]] = deque(maxlen=1000)  # by when each stretch ended
         self.rate_hz: float | None = None
         self.lost_samples = 0
+        self.withheld_s = 0.0
         self.is_inverted = layout.is_inverted if overrides.is_inverted is None else overrides.is_inverted
         self.trusts_time = True
         self._channels, self._further = _further_vectors(layout.channels, overrides)
         self._has_acc = layout.channels[:3] == ACC
-        self._is_judged = self._has_acc and not (layout.is_recording and overrides.acc_unit is None)
+        self._is_judged = not layout.is_recording or overrides.acc_unit is not None
+        self._is_doubted = self._is_judged or layout.units_are_claims
         self.has_gyro = layout.channels[:6] == ACC + GYRO
         acc_is_fixed = bool(overrides.acc_unit or (layout.acc_unit and not layout.units_are_claims))
-        self._gravity = GravityJudge(overrides.acc_unit or layout.acc_unit, is_fixed=acc_is_fixed)
+        where = layout.choices[0].names if layout.choices else ""
+        self._gravity = GravityJudge(
+            overrides.acc_unit or layout.acc_unit, is_fixed=acc_is_fixed, where=where
+        )
         self._gyro_is_fixed = bool(overrides.gyro_unit or (layout.gyro_unit and not layout.units_are_claims))
         self._gyro = GyroJudge(overrides.gyro_unit or layout.gyro_unit, is_settled=self._gyro_is_fixed)
         self._stretch: list[Readings] = []
@@ -74,6 +79,7 @@ class Calibrator:
         """After a silence the device may be another, so hold its first stretch as at the start."""
         if self.is_passing:
             self.is_passing, self._stretch, self._gravity.streak = False, [], 0
+        self._gyro = GyroJudge(self._gyro.unit, is_settled=self._gyro_is_fixed)
 
     def finish(self) -> list[Samples]:
         """Judge the stretch so far; if it was held back and is sound, release it."""
@@ -84,11 +90,12 @@ class Calibrator:
         if was_passing and len(stretch) < _LEAST_READINGS:
             return []
         self.problem = self._check_rate(stretch.t_s) or (
-            self._check_units(stretch) if self._is_judged else None
+            self._check_units(stretch) if self._has_acc else None
         )
         self.is_passing = self.problem is None
         if self.problem:
             self.withheld.append((float(stretch.t_s[-1]), self.problem))
+            self.withheld_s += 0.0 if was_passing else float(stretch.t_s[-1] - stretch.t_s[0])
         return self._convert(stretch, is_whole=True) if self.is_passing and not was_passing else []
 
     def _stretch_s(self, start_s: float) -> float:
@@ -113,12 +120,15 @@ class Calibrator:
         return Problem(
             f"Samples come at {self.rate_hz:.2g} Hz, and at least {MIN_RATE_HZ:g} Hz is needed. "
             "Raise the rate to 50 Hz: shorten the sketch's delay() and raise its baud, "
-            "or use the sensor's or app's settings."
+            "or use the sensor's or app's settings. If they are faster than that, correct --time-unit."
         )
 
     def _check_units(self, stretch: Readings) -> Problem | None:
         earlier = self.acc_unit
-        if problem := self._gravity.review(stretch.values[:, :3], self.is_passing):
+        acc = stretch.values[:, :3]
+        if self._is_doubted and (problem := check_axes(acc)):
+            return problem
+        if self._is_judged and (problem := self._gravity.review(acc, self.is_passing)):
             return problem
         if earlier not in (None, self.acc_unit) and not self._gyro_is_fixed:
             self._gyro = GyroJudge(None, is_settled=False)  # a header wrong about one unit is no guide
@@ -147,11 +157,12 @@ class Calibrator:
         if speeds.max() <= FASTEST_RAD_S:
             return [samples]
         usable = np.isfinite(speeds)
-        if not self._gyro.is_settled:  # a wrong claim ends at once, not with the stretch
+        if not self._gyro_is_fixed:  # a wrong unit ends at once, not with the stretch
+            most = _WILD_READINGS * (5 if self._gyro.is_settled else 1)
             wild = self._wild + np.cumsum(speeds > FASTEST_RAD_S)
             self._wild = int(wild[-1])
-            usable &= (wild[-1] if is_whole else wild) < _WILD_READINGS
-            self._gyro.unit = self._gyro.unit if self._wild < _WILD_READINGS else None
+            usable &= (wild[-1] if is_whole else wild) < most
+            self._gyro = self._gyro if self._wild < most else GyroJudge(None, is_settled=False)
         edges = [0, *(np.flatnonzero(np.diff(usable)) + 1), len(usable)]
         return [samples[a:b] if usable[a] else _without_gyro(samples[a:b]) for a, b in pairwise(edges)]
 

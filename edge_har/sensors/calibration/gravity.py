@@ -9,15 +9,15 @@ from edge_har.sensors.problem import STUCK, Problem
 from edge_har.signal.samples import GRAVITY_MPS2
 from edge_har.signal.units import MG, MPS2, G, Unit, counts_per_g
 
-_UNITS = (G, MPS2, MG, *(counts_per_g(counts) for counts in (256, 512, 2048, 4096, 8192, 16384)))
+USUAL_UNITS = (G, MPS2, MG, *(counts_per_g(counts) for counts in (256, 512, 2048, 4096, 8192, 16384)))
 _VOTES = 3  # stretches in a row that overturn a verdict
 
 
 class GravityJudge:
     """Keeps the unit of acceleration, and notices when gravity is missing."""
 
-    def __init__(self, unit: Unit | None, *, is_fixed: bool) -> None:
-        self.unit = unit
+    def __init__(self, unit: Unit | None, *, is_fixed: bool, where: str = "") -> None:
+        self.unit, self._where = unit, where
         self.streak = 0  # stretches in a row that went against the verdict
         self._is_fixed = is_fixed
         self._has_passed = False
@@ -39,7 +39,7 @@ class GravityJudge:
             self._failures += not found
         if found is None or self.streak < min(self._failures, _VOTES):
             is_certain = self._failures >= _VOTES
-            return Problem(self._complaint(size), "unusable" if is_certain else "detecting", is_certain)
+            return Problem(self._complaint(acc, size), "unusable" if is_certain else "detecting", is_certain)
         self.unit, self._has_passed, self.streak, self._failures = found, True, 0, 0
         return None
 
@@ -50,15 +50,31 @@ class GravityJudge:
             return self.unit
         if self.unit and is_vigorous(acc, self.unit, least_pull_g=0.0 if self._has_passed else 0.4):
             return self.unit
-        return None if self._is_fixed else unit_of_gravity(size)
+        return None if self._is_fixed or _is_analogue(acc) else unit_of_gravity(acc, size)
 
-    def _complaint(self, size: float | None) -> str:
-        if size and self.unit and self._is_fixed and unit_of_gravity(size) not in (None, self.unit):
+    def _complaint(self, acc: F64, size: float | None) -> str:
+        if size and self.unit and self._is_fixed and unit_of_gravity(acc, size) not in (None, self.unit):
             return f"In {self.unit.name}, gravity reads {in_g(size, self.unit):.2g} g. Correct --acc-unit."
+        if _is_analogue(acc):
+            return (
+                "Its counts seem to have an offset, as an analogue sensor's do. Subtract the offset in the "
+                "sketch; if there is none, give the scale with --acc-unit."
+            )
+        where = f" ({self._where})" if self._where else ""
         return (
-            "The acceleration holds no gravity. Use the raw or total acceleration, not the linear one; "
-            "--columns picks its columns, and --acc-unit gives an unusual scale."
+            f"The acceleration{where} holds no gravity. Use the raw or total acceleration, not the linear "
+            "one; --columns picks its columns, and --acc-unit gives a scale that is unusual or hidden by "
+            "hard motion."
         )
+
+
+def check_axes(acc: F64) -> Problem | None:
+    """Three axes of a moving sensor never agree to the last digit."""
+    for a, b in ((0, 1), (1, 2), (0, 2)):
+        is_same = acc[0, a] == acc[0, b] and (acc[:, a] == acc[:, b]).all()
+        if is_same and len(acc) > 15 and np.ptp(acc[:, a]) > 0.1 * np.abs(acc).max():
+            return Problem("The axes of acceleration are equal. Check that the source prints x, y and z.")
+    return None
 
 
 def gravity_size(acc: F64) -> float | None:
@@ -87,9 +103,26 @@ def in_g(size: float, unit: Unit) -> float:
     return size * unit.to_si / GRAVITY_MPS2
 
 
-def unit_of_gravity(size: float | None) -> Unit | None:
+def unit_of_gravity(acc: F64, size: float | None) -> Unit | None:
     """The common unit in which 1 g is about `size`."""
     if not size:
         return None
-    unit = min(_UNITS, key=lambda unit: abs(math.log(in_g(size, unit))))
-    return unit if 0.7 < in_g(size, unit) < 2 else None
+    unit = min(USUAL_UNITS, key=lambda unit: abs(math.log(in_g(size, unit))))
+    if unit in (G, MPS2) and is_vigorous(acc, unit, least_pull_g=0.0):
+        return unit if 0.7 < in_g(size, unit) < 2 else None
+    # Scales in counts lie only a factor of two apart, so a running leg could pass for half its size.
+    pull, sizes = math.hypot(*acc.mean(axis=0)), np.linalg.norm(acc, axis=1)
+    if pull > 0.5 * size and is_vigorous(acc, unit, least_pull_g=0.0):
+        unit = min(USUAL_UNITS, key=lambda unit: abs(math.log(in_g(pull, unit))))
+        is_swung = sizes.mean() > 1.35 * pull and sizes.std() < 0.7 * sizes.mean()
+        return unit if 0.85 < in_g(pull, unit) < 1.35 and not is_swung else None
+    margin = 1.3 if unit in (G, MPS2, MG) else 1.22  # counts further off may have an unusual scale
+    return unit if 1 / margin < in_g(size, unit) < margin else None
+
+
+def _is_analogue(acc: F64) -> bool:
+    """Whether all three axes are whole numbers that stay near one level, far above zero."""
+    if not 100 < acc.min() <= acc.max() < 4096 or (acc % 1).any():
+        return False
+    levels = acc.mean(axis=0)
+    return bool(levels.min() > 0.65 * levels.max())

@@ -4,7 +4,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -15,15 +15,17 @@ import numpy as np
 from edge_har.arrays import F64
 from edge_har.errors import EdgeHarError
 from edge_har.sensors.calibration.timing import Readings, Timer
-from edge_har.sensors.decoder import Block, Layout
+from edge_har.sensors.decoder import Block, Choice, Layout
 from edge_har.sensors.files import FileReader, Opener, open_bytes
 from edge_har.sensors.formats.text.names import GRAVITY, LINEAR, why_no_acceleration
 from edge_har.sensors.overrides import Overrides
 from edge_har.signal.samples import ACC, GYRO
+from edge_har.signal.triples import words_of
 
 MOST_FILES = 100
-_SUFFIXES = (".csv", ".tsv", ".txt", ".bin", ".dat", ".log", ".jsonl")
+_SUFFIXES = (".csv", ".tsv", ".txt", ".bin", ".dat", ".log", ".json", ".jsonl", ".gz")
 _SECOND_BEST = re.compile(r"(?i)(uncalib|high.?g|watch|wrist|headphone)[^/]*$")
+_OTHER_DEVICE = re.compile(r"(?i)(watch|wrist|headphone)")
 _NEAREST_S = 0.25  # a reading further off than this says nothing about the moment
 
 
@@ -37,25 +39,29 @@ class _Member:
 def read_export(path: Path, overrides: Overrides, exits: ExitStack) -> tuple[FileReader, Iterator[Block]]:
     """The reader of the file with the acceleration, and its blocks with the other sensors joined on."""
     with _unzipping():
-        openers = _openers(path, exits)
-        members = list(_members(openers, overrides))
-        linear, gravity, gyro = (_best(members, channels) for channels in (LINEAR, GRAVITY, GYRO))
-        acc = _best(members, ACC)
+        openers = everything = _openers(path, exits)
+        if overrides.sensor and (own := _named(openers, overrides.sensor)):
+            openers, overrides = own, replace(overrides, sensor=None)
+        members, refusals = _members(openers, overrides)
+        acc, linear, gravity = (_best(members, channels) for channels in (ACC, LINEAR, GRAVITY))
         if linear and gravity and (acc is None or _SECOND_BEST.search(acc.name)):
             acc = linear
         else:
             gravity = None
+        gyro = _best(members, GYRO)
         if acc is None:
-            known = linear or gyro or gravity
-            reason = known and why_no_acceleration(known.first.layout.channels)
+            known = linear or gyro or _best(members, GRAVITY)
+            reason = refusals[0] if refusals else known and why_no_acceleration(known.first.layout.channels)
             raise EdgeHarError(reason or "No file in it holds acceleration. Export the recording as CSV.")
-        is_inverted = gravity is not None and _is_from_ios(openers, gravity)
-    gyro = None if acc.first.layout.channels[3:6] == GYRO else gyro
+        is_inverted = _is_from_ios(everything, gravity)
+    if acc.first.layout.channels[3:6] == GYRO or (gyro and _site(gyro.name) != _site(acc.name)):
+        gyro = None
     main = FileReader(acc.name, acc.opener, overrides)
-    if not gravity and not gyro:
-        return main, _guarded(main.blocks())
     added, turning = (FileReader(m.name, m.opener, overrides) if m else None for m in (gravity, gyro))
-    return main, _guarded(join_by_time(main, added, turning, replace(overrides, is_inverted=is_inverted)))
+    blocks = join_by_time(main, added, turning, overrides) if added or turning else main.blocks()
+    others = sorted({_site(member.name) for member in members} - {_site(acc.name), ""})
+    note = f"it also holds {', '.join(others)}, which --sensor chooses" if others else ""
+    return main, _marked(blocks, is_inverted, note)
 
 
 @contextmanager
@@ -66,9 +72,13 @@ def _unzipping() -> Iterator[None]:
         raise EdgeHarError(f"The zip cannot be read ({error}). Export it again, or unpack it.") from error
 
 
-def _guarded(blocks: Iterator[Block]) -> Iterator[Block]:
+def _marked(blocks: Iterator[Block], is_inverted: bool, note: str) -> Iterator[Block]:
+    """The blocks, with what only the other files could tell."""
     with _unzipping():
-        yield from blocks
+        for block in blocks:
+            layout = block.layout
+            layout = replace(layout, is_inverted=is_inverted or layout.is_inverted, note=layout.note or note)
+            yield replace(block, layout=layout)
 
 
 def _openers(path: Path, exits: ExitStack) -> dict[str, Opener]:
@@ -90,10 +100,30 @@ def _openers(path: Path, exits: ExitStack) -> dict[str, Opener]:
     return dict(sorted(openers.items()))
 
 
-def _members(openers: dict[str, Opener], overrides: Overrides) -> Iterator[_Member]:
+def _named(openers: dict[str, Opener], sensor: str) -> dict[str, Opener]:
+    """The files that have this name, or else this word in their names."""
+    exact = {name: opener for name, opener in openers.items() if name == sensor}
+    wanted = f" {' '.join(words_of(sensor))} "
+    return exact or {
+        name: opener for name, opener in openers.items() if wanted in f" {' '.join(words_of(name))} "
+    }
+
+
+def _site(name: str) -> str:
+    """The other device, if any, whose file this is in a phone's export."""
+    return match[1].lower() if (match := _OTHER_DEVICE.match(PurePath(name).name)) else ""
+
+
+def _members(openers: dict[str, Opener], overrides: Overrides) -> tuple[list[_Member], list[str]]:
+    """The files that give readings, and why others that hold sound rows do not."""
+    members, refusals = [], []
     for name, opener in openers.items():
-        with suppress(EdgeHarError):  # notes, metadata and other sensors
-            yield _Member(name, opener, next(FileReader(name, opener, overrides).blocks()))
+        reader = FileReader(name, opener, overrides)
+        try:
+            members.append(_Member(name, opener, next(reader.blocks())))
+        except (EdgeHarError, StopIteration):  # notes, metadata and other sensors
+            refusals += [f"{name}: {reader.detector.refusal}"] if reader.detector.refusal else []
+    return members, refusals
 
 
 def _best(members: list[_Member], channels: tuple[str, ...]) -> _Member | None:
@@ -101,14 +131,16 @@ def _best(members: list[_Member], channels: tuple[str, ...]) -> _Member | None:
         return bool(_SECOND_BEST.search(member.name)), member.first.layout.channels[3:6] != GYRO
 
     fitting = sorted((member for member in members if member.first.layout.channels[:3] == channels), key=rank)
-    if channels == ACC and len(fitting) > 1 and rank(fitting[0]) == rank(fitting[1]) != (True, True):
+    rivals = [member.name for member in fitting if rank(member) == rank(fitting[0])]
+    if channels == ACC and len(rivals) > 1 and len(set(map(_site, rivals))) + (not rank(fitting[0])[0]) > 1:
         raise EdgeHarError(
-            f"Both {fitting[0].name} and {fitting[1].name} hold acceleration. Give one recording."
+            f"Several files hold acceleration: {', '.join(rivals)}. Give one recording, or choose a sensor "
+            "with --sensor and a word that only its files have in their names."
         )
     return fitting[0] if fitting else None
 
 
-def _is_from_ios(openers: dict[str, Opener], gravity: _Member) -> bool:
+def _is_from_ios(openers: dict[str, Opener], gravity: _Member | None) -> bool:
     """Sensor Logger's metadata names the platform, and says whether its signs were standardised."""
     for name, opener in openers.items():
         if PurePath(name).name.lower() == "metadata.csv":
@@ -116,7 +148,7 @@ def _is_from_ios(openers: dict[str, Opener], gravity: _Member) -> bool:
                 words = re.split(r"\W+", file.read(4096).decode(errors="replace").lower())
             return "ios" in words and "true" not in words
     # Phones mostly start a recording face up, where iOS has gravity along -z.
-    return PurePath(gravity.name).name == "Gravity.csv" and bool(gravity.first.values[0, 2] < 0)
+    return bool(gravity and PurePath(gravity.name).name == "Gravity.csv" and gravity.first.values[0, 2] < 0)
 
 
 class _Track:
@@ -164,6 +196,16 @@ def join_by_time(
     """Blocks of `acc` plus `gravity`, with `gyro`."""
     main = _Track(acc, overrides)
     added, turning = (_Track(reader, overrides) if reader else None for reader in (gravity, gyro))
+    choices = tuple(
+        Choice(role, choice.columns, f"{choice.names} of {reader.name}", choice.why)
+        for role, reader, track in (
+            ("acceleration", acc, main),
+            ("gravity", gravity, added),
+            ("rotation", gyro, turning),
+        )
+        if reader and track
+        for choice in track.layout.choices[:1]
+    )
     layout: Layout | None = None
     for part in main.parts:
         layout = layout or Layout(
@@ -172,7 +214,8 @@ def join_by_time(
             turning.layout.gyro_unit if turning else None,
             tick_s=1.0,
             units_are_claims=True,
-            is_inverted=bool(overrides.is_inverted),
+            is_inverted=main.layout.is_inverted,
+            choices=choices,
             calendar=None if main.timer.epoch_s is None else (part.t_s[0], part.t_s[0]),
         )
         values = part.values[:, :3] + (added.at(part.t_s) if added else 0.0)

@@ -11,9 +11,11 @@ from edge_har.sensors.decoder import Block
 from edge_har.sensors.files import FileReader, open_bytes
 from edge_har.sensors.interpreter import Interpreter
 from edge_har.sensors.overrides import Overrides
+from edge_har.sensors.problem import Problem
 from edge_har.sensors.source import Source, SourceInfo
 from edge_har.signal.samples import Samples
 
+_BRIEF_S = 2.5  # a shorter unusable start costs no more than the first window
 _PATIENCE_S = 600.0  # how far to look for usable samples before refusing the file
 
 
@@ -27,8 +29,8 @@ class FileSource(Source):
         self.interpreter = Interpreter(overrides, live=False)
         if not path.exists():
             raise EdgeHarError(f"{path} does not exist. Check the path.")
-        if path.suffix.lower() in (".xls", ".xlsx", ".ods", ".cwa", ".gz"):
-            raise EdgeHarError(f"{path} is a {path.suffix} file. Export or unpack it as CSV.")
+        if path.suffix.lower() in (".xls", ".xlsx", ".ods", ".cwa"):
+            raise EdgeHarError(f"{path} is a {path.suffix} file. Export it as CSV.")
         if path.is_char_device() and path.name.startswith(("tty", "rfcomm")):
             raise EdgeHarError(f"{path} is a serial port, not a file. Give it with --device.")
 
@@ -52,29 +54,34 @@ class FileSource(Source):
         interpreter = self.interpreter
         if interpreter.readings:  # a second pass starts afresh
             interpreter = self.interpreter = Interpreter(self._overrides, live=False)
-        state: State | None = None
+        state: State = "ok"
+        has_passed = False
         for passed in self._passes():
+            problem, calibrator = interpreter.problem, interpreter.calibrator
+            if passed and not has_passed and calibrator.withheld and passed[0].t_s[0] > _BRIEF_S:
+                yield self._status(0.0, calibrator.withheld[-1][1])
+                yield self._status(float(passed[0].t_s[0]), None)
             yield from passed
+            has_passed = has_passed or bool(passed)
+            if has_passed and state != (now := problem.state if problem else "ok"):
+                state = now
+                yield self._status(interpreter.last_s, problem)
+            is_hopeless = problem and problem.is_certain and interpreter.last_s > _PATIENCE_S
+            if is_hopeless and not (has_passed or interpreter.watcher):
+                break
+        if not has_passed:
             problem = interpreter.problem
-            if passed:
-                state = state or "ok"
-            if state is None:
-                if (
-                    problem
-                    and problem.is_certain
-                    and interpreter.last_s > _PATIENCE_S
-                    and not interpreter.watcher
-                ):
-                    break
-            elif state != (now := problem.state if problem else "ok"):
-                state, epoch_s, t_s = now, interpreter.timer.epoch_s, interpreter.last_s
-                detail = problem.detail if problem else self.info.describe()
-                yield Status(t_s, None if epoch_s is None else epoch_s + t_s, state, detail)
-        if state is None:
-            problem = interpreter.problem
-            raise EdgeHarError(
-                problem.detail if problem else "It holds no usable samples. Check the recording."
-            )
+            raise EdgeHarError(problem.detail if problem else self._emptiness())
+
+    def _emptiness(self) -> str:
+        if self._overrides.sensor:
+            return f"It holds no sensor {self._overrides.sensor!r}. Leave out --sensor to list them."
+        return "It holds no usable samples. Check the recording."
+
+    def _status(self, t_s: float, problem: Problem | None) -> Status:
+        epoch_s = self.interpreter.timer.epoch_s
+        problem = problem or Problem(self.info.describe(), "ok")
+        return Status(t_s, None if epoch_s is None else epoch_s + t_s, problem.state, problem.detail)
 
     def _passes(self) -> Iterator[list[Samples]]:
         for block in self._blocks():

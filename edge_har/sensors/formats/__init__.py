@@ -19,6 +19,7 @@ BUILT_IN = {
     "witmotion-20": "witmotion:Witmotion20Decoder",
     "witmotion-28": "witmotion:Witmotion28Decoder",
     "ximu3": "ximu3:Ximu3Decoder",
+    "json": "text.batches:BatchDecoder",
     "text": "text.decoder:TextDecoder",
 }
 

@@ -1,16 +1,22 @@
 """Finds a stream's format by giving its bytes to every decoder until one makes sense of them."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from edge_har.sensors.decoder import Block, Decoder
 from edge_har.sensors.formats import BUILT_IN, format_names, make_decoder
-from edge_har.sensors.formats.text.decoder import TextDecoder
+from edge_har.sensors.formats.text.batches import BatchDecoder
+from edge_har.sensors.formats.text.decoder import RowDecoder, TextDecoder
 from edge_har.sensors.overrides import Overrides
 
 _PIECE_BYTES = 1024
 _LEAST_READINGS = 5  # an 8-bit checksum passes by chance too often to trust fewer
 _LEAST_EMPTY_FRAMES = 24
+_ROW_DECODERS: dict[str, Callable[[Overrides, str | None], Decoder]] = {
+    "json": BatchDecoder,
+    "text": TextDecoder,
+}
 _TEXT = re.compile(rb"[\t\r\n -~]*")
 
 
@@ -67,6 +73,20 @@ class Detector:
         is_text = bool(_TEXT.fullmatch(self._tail[-32:])) and (self.heard_bytes < 256 or b"\n" in self._tail)
         return is_text or any(trial.frames >= 2 for trial in self._trials.values())
 
+    @property
+    def refusal(self) -> str | None:
+        """Why rows of text are not read, though they are sound."""
+        decoders = [self._decoder] if self._decoder else [trial.decoder for trial in self._trials.values()]
+        return next(
+            (each.problem for each in decoders if isinstance(each, RowDecoder) and each.problem), None
+        )
+
+    @property
+    def is_weighing(self) -> bool:
+        """Whether sound rows are coming, and only their columns are not chosen yet."""
+        trials = self._trials.values()
+        return any(isinstance(trial.decoder, RowDecoder) and 8 < trial.frames < 256 for trial in trials)
+
     def empty_frames(self, least: int = _LEAST_EMPTY_FRAMES) -> tuple[str, str] | None:
         """The format and its complaint, if the bytes are sound frames that hold no acceleration."""
         for name, trial in self._trials.items():
@@ -84,13 +104,14 @@ class Detector:
         """Why a stream that has ended gave no readings."""
         if not self.heard_bytes:
             return "It is empty. Check what was meant to fill it."
+        if self.refusal:
+            self.format = self.format or "text"
+            return self.refusal
         if empty := self.empty_frames(least=2):
             self.format = empty[0]
             return empty[1]
         if _TEXT.fullmatch(self._tail):
-            return (
-                f"It has no rows with x, y and z numbers, only lines like {self.sample()}. Check its columns."
-            )
+            return f"It has no rows with three axes, only lines like {self.sample()}. Check its columns."
         return f"It is in no known format: {self.sample()}. Give an IMU's rows of numbers or its raw bytes."
 
     def feed(self, chunk: bytes) -> list[Block]:
@@ -119,6 +140,9 @@ class Detector:
     def restart(self) -> None:
         """Decide anew. The last winner competes as it is, since it may know a header that will not recur."""
         self._decoder, self._trials, self._tail, self.heard_bytes = None, {}, b"", 0
+        for decoder in self._kept.values():
+            if isinstance(decoder, RowDecoder):
+                decoder.start_again()
 
     def _decide(self, name: str, trial: _Trial) -> list[Block]:
         self.format, self._decoder, self._kept, self._trials = name, trial.decoder, {name: trial.decoder}, {}
@@ -134,4 +158,8 @@ class Detector:
         return {name: _Trial(self._kept.get(name) or self._new_decoder(name)) for name in names}
 
     def _new_decoder(self, name: str) -> Decoder:
-        return TextDecoder(self._overrides.columns, self._file_name) if name == "text" else make_decoder(name)
+        return (
+            _ROW_DECODERS[name](self._overrides, self._file_name)
+            if name in _ROW_DECODERS
+            else make_decoder(name)
+        )

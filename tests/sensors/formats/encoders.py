@@ -146,6 +146,15 @@ def json_arrays(t_s, acc, gyro):
     return f"{json.dumps(row)}\n".encode()
 
 
+def json_batch(t_s, acc, gyro):
+    """Movesense's message, holding one sample and spread over lines."""
+    vectors = {"ArrayAcc": acc * MPS2, "ArrayGyro": gyro}
+    arrays = {
+        name: [dict(zip("xyz", value.round(4).tolist(), strict=True))] for name, value in vectors.items()
+    }
+    return f"{json.dumps({'Timestamp': round(t_s * 1000), **arrays}, indent=0)}\n".encode()
+
+
 ENCODERS = {
     "bridge": Encoder("bridge", bridge, banner=bridge_line("CHIP,MPU-6050,id=0x68,rate_hz=100")),
     "witmotion-11": Encoder("witmotion-11", witmotion_11, has_time=False),
@@ -186,5 +195,6 @@ ENCODERS = {
     "edge-impulse": text(fields(",", ".0f", 3) + "\r\n", 1000),
     "json-flat": text('{{"t":{ms},"ax":{0:.3f},"ay":{1:.3f},"az":{2:.3f}}}\n', MPS2),
     "json-arrays": Encoder("text", json_arrays, acc_per_g=1, gyro_per_dps=1),
+    "json-batches": Encoder("json", json_batch),
     "tuples": text("(" + fields(", ", ".3f", 3) + ")\r\n", MPS2),
 }

@@ -6,12 +6,14 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 
 from edge_har.sensors.formats.text.bulk import NUMBER, TEXT, UNUSED, Column, parse_rows
 from edge_har.sensors.formats.text.cells import clock_s, is_number, number
-from edge_har.signal.triples import find_triples
+from edge_har.signal.triples import find_triples, unit_named
 
 _SEPARATORS = ("\t", ";", ",", "|", None)  # None is any run of spaces
+_TAGGED = re.compile(r"[A-Za-z].*\s[-+]?[\d.]+")
 _DATE = re.compile(r"\s*\d+[-/.]\d+[-/.]\d+\s*")
 
 
@@ -69,6 +71,9 @@ def find_table(lines: Sequence[str], earlier_header: str = "") -> Table | None:
     headers = [(names, line) for names, line in headers if len(names) <= width + 1]
     if headers:
         names, line = max(headers, key=lambda header: bool(find_triples(header[0])))
+        names = _fitted(names, rows[-1], others[others.index(line) + 1 :], separator)
+        if all(_TAGGED.fullmatch(row[0]) for row in rows) and re.search(r"\s\s|\t|[xX]$", names[0]):
+            return None  # something stands before the numbers, so the separator is not the only one
         width = max(width, len(names))
         return Table(separator, width, table.least, table.key, (*names, *[""] * (width - len(names))), line)
     is_plain = all(number(cell) is not None or _is_when(cell) for cell in rows[-1])
@@ -90,6 +95,22 @@ def header_names(line: str, least: int, separator: str | None) -> list[str] | No
         if (mark == separator and mark is not None and is_wordy) or find_triples(names):
             return names
     return None
+
+
+def _fitted(names: list[str], row: list[str], below: Sequence[str], separator: str | None) -> list[str]:
+    """The names as they apply to the row, with the units from a line of those below the header."""
+    for line in below:
+        units = [re.sub(r"[()\[\]*]", "", cell).strip() for cell in split(line, separator)]
+        if sum(map(bool, map(unit_named, units))) >= 3:
+            names = [
+                f"{name} ({unit})" if unit else name
+                for name, unit in zip(names, units + [""] * len(names), strict=False)
+            ]
+    for i, (name, after) in enumerate(pairwise(names[: len(row)])):
+        is_joined = "date" in name.lower() and "time" in after.lower() and clock_s(row[i]) is not None
+        if is_joined and not _is_when(row[i + 1]) and len(names) > sum(bool(cell.strip()) for cell in row):
+            return names[:i] + names[i + 1 :]
+    return names
 
 
 def _is_when(cell: str) -> bool:

@@ -17,6 +17,11 @@ _NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?:nan|NaN|inf|ovf|null
 _VALUE = re.compile(rf"(?=[-+.\dnNio])(?<![\w^.])({_CLOCK}|{_NUMBER})")
 _LEADING_UNIT = re.compile(r"\s*[(\[]?([^\s,;|:=()\[\]]+)[)\]]?(?=[\s,;|]|$)")
 _AXIS = re.compile(r"[xyzXYZ]")
+# Text that says whose a line is: `"device": "left"`, or `IMU 2` at its start.
+_OWNER = re.compile(
+    r"""(?i)\b(?:id|(?:device|sensor)(?:_?(?:id|name))?)["']?\s*[:=]\s*["']?([a-z][\w:-]*)["']?"""
+    r"|^(imu ?\d\d?|sensor ?\d\d?)(?::|\s+(?=-?\d+,))"
+)
 _MOST_VALUES = 256
 
 
@@ -24,6 +29,8 @@ class Records:
     """Gathers the values of one sample, which may be spread over several lines."""
 
     def __init__(self, kinds: Sequence[tuple[str, ...]]) -> None:
+        self._renamed = {kind: _apart(kind, kinds) for kind in kinds}
+        kinds = list(self._renamed.values())
         self.names = tuple(dict.fromkeys(name for kind in kinds for name in kind))
         self._opening, self._wanted = set(kinds[0]), set(self.names)
         self._values: dict[str, str] = {}
@@ -32,6 +39,7 @@ class Records:
     def row(self, line: str) -> list[str] | None:
         """The sample that this line completes; [] if it completes none; None if the line is foreign."""
         names, values, self._section = _read(line, self._section)
+        names = self._renamed.get(names, names)
         if not self._wanted.issuperset(names) and not self._opening.issubset(names):
             return None
         if self._opening.issubset(names):
@@ -73,12 +81,24 @@ def find_records(lines: Sequence[str], least: int) -> Records | None:
     return Records(kinds[first:] + kinds[:first])
 
 
+def _apart(names: tuple[str, ...], kinds: Sequence[tuple[str, ...]]) -> tuple[str, ...]:
+    """In `left ax:1 ay:2 az:3` beside `right ax:1 ay:2 az:3`, the first word belongs to every name."""
+    if len(names) < 3 or not any(kind != names and kind[1:] == names[1:] for kind in kinds):
+        return names
+    return names[0], *(f"{names[0].split()[0]} {name}" for name in names[1:])
+
+
 def _read(line: str, section: str) -> tuple[tuple[str, ...], list[str], str]:
     """A line's names and values, and the heading (such as `Gyroscope:`) that the next line is under."""
+    if owner := _OWNER.search(line):
+        line = line[: owner.start()] + line[owner.end() :]
     parts = _VALUE.split(line, _MOST_VALUES)
     if len(parts) == 1:
         return (), [], _label(line) if line.rstrip().endswith(":") else section
-    return _names(tuple(parts[::2]), section), parts[1::2], section
+    names, values = _names(tuple(parts[::2]), section), parts[1::2]
+    return (
+        ((*names, "sensor"), [*values, owner[1] or owner[2]], section) if owner else (names, values, section)
+    )
 
 
 @lru_cache(maxsize=32)

@@ -2,6 +2,7 @@
 
 import math
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -39,6 +40,11 @@ class Schema:
     time_is_clock: bool = False
     label: int | None = None
     device: tuple[int, str] | None = None  # only rows with this text in this column are read
+    is_chosen: bool = False  # the other devices are known of
+    fraction: tuple[int, float] | None = None  # a column to add to the time, and its unit in seconds
+    next_row: int | None = None  # if rows are timed by their number
+    unsigned: int = 0  # how many of the first channels are 16-bit counts printed without their sign
+    strangers: list[str] = field(init=False, default_factory=list)  # other devices that have turned up
     _labels: dict[str, str] = field(init=False, default_factory=dict)
     _latest: F64 = field(init=False)
     _ages: F64 = field(init=False)
@@ -49,7 +55,8 @@ class Schema:
 
     @property
     def numeric_columns(self) -> set[int]:
-        return {*self.channels, *self.gravity, *([] if self.time is None else [self.time])}
+        times = (self.time, self.fraction and self.fraction[0])
+        return {*self.channels, *self.gravity, *(column for column in times if column is not None)}
 
     @property
     def text_columns(self) -> set[int]:
@@ -67,17 +74,30 @@ class Schema:
             return [cell for run in runs for cell in run[index]]
 
         values = np.array([read(index) for index in self.channels]).T
+        if self.unsigned:
+            counts = values[:, : self.unsigned]
+            counts[(counts >= 2**15) & (counts < 2**16)] -= 2**16
         if self.gravity:
             with np.errstate(all="ignore"):
                 values[:, :3] += np.array([read(index) for index in self.gravity]).T
         present = np.abs(values) < _LARGEST_VALUE
         keep = present[:, :3].all(axis=1)
         ticks = None if self.time is None else read(self.time, self.time_is_clock)
+        if self.next_row is not None:
+            self.next_row += len(values)
+            ticks = np.arange(self.next_row - len(values), self.next_row, dtype=np.float64)
         if ticks is not None:
+            if self.fraction:
+                ticks = ticks + read(self.fraction[0]).clip(0, 1e9) * self.fraction[1]
             keep &= np.abs(ticks) < LARGEST_TICK
         damaged = ~keep
         if self.device:
-            keep &= np.array([cell.strip() == self.device[1] for cell in texts(self.device[0])])
+            owners = np.array([cell.strip() for cell in texts(self.device[0])], object)
+            others = Counter(owners[keep & (owners != self.device[1])].tolist())
+            self.strangers = (
+                [] if self.is_chosen else [name for name, rows in others.most_common(16) if rows > 2]
+            )
+            keep &= owners == self.device[1]
         if present.all():
             self._latest, self._ages = values[-1].copy(), np.zeros(len(self.channels))
         else:
