@@ -1,8 +1,13 @@
 """What a run reports. Each kind of event writes itself, so an output needs no code for a new one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from datetime import datetime, timedelta
-from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, TypeAlias
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 State: TypeAlias = Literal[
     "waiting",  # the device is absent or cannot be opened yet
@@ -13,8 +18,10 @@ State: TypeAlias = Literal[
     "stuck",  # one value repeats
     "clipping",  # values sit at the end of the sensor's range
     "lagging",  # samples were dropped to keep up
+    "not_worn",  # the sensor has lain still for an hour
 ]
-WORKING_STATES: frozenset[State] = frozenset({"ok", "clipping", "lagging"})  # in which predictions go on
+# In which predictions go on.
+WORKING_STATES: frozenset[State] = frozenset({"ok", "clipping", "lagging", "not_worn"})
 LONGEST_PAUSE_S = 5.0  # between two labels; a longer one ends a bout, and is reported
 _UNIX_EPOCH = datetime(1970, 1, 1)
 
@@ -83,6 +90,43 @@ class Status(Event):
 
 
 @dataclass(frozen=True, slots=True)
+class NotWorn(Status):
+    """The state `not_worn`, which began `still_s` ago."""
+
+    still_s: float = 0.0
+
+    def details(self) -> dict[str, Any]:
+        return Status.details(self) | {"still_seconds": round(self.still_s, 1)}
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Motion(Event):
+    """The acceleration that is new in a prediction's window, at the model's rate. Only analysers see it."""
+
+    type, is_printed, is_notable = "motion", False, False
+
+    prediction: Prediction
+    role: str | None  # of its label
+    acc_mps2: "NDArray[np.float32]"  # time × axis
+    up: Sequence[float]  # the direction of its mean
+    moves: bool
+    follows_gap: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Transition(Event):
+    """The wearer has just got up or sat down, which took `seconds`."""
+
+    type = "transition"
+
+    kind: Literal["sit_to_stand", "stand_to_sit"]
+    seconds: float
+
+    def describe(self) -> str:
+        return f"{'Last rise' if self.kind == 'sit_to_stand' else 'Last sat down'} in {self.seconds:.1f} s"
+
+
+@dataclass(frozen=True, slots=True)
 class End(Event):
     """The stream is over, so analysers give what they have held back."""
 
@@ -104,9 +148,7 @@ class Bout(NamedTuple):
         return self.end_s - self.start_s
 
     def as_record(self) -> dict[str, Any]:
-        start, end = (iso_time(s) if self.dated else round(s, 3) for s in (self.start_s, self.end_s))
-        confidence = round(self.confidence, 4)
-        record = {"type": "bout", "label": self.label, "start": start, "end": end, "confidence": confidence}
+        record = {"type": "bout", "label": self.label, **_ends(self), "confidence": round(self.confidence, 4)}
         return record | {"repeat": True} if self.is_repeat else record
 
     def moved(self, by_s: float) -> "Bout":
@@ -121,6 +163,49 @@ class BoutUpdate(Event):
 
     bout: Bout
     predictions: int
+    has_ended: bool
+
+
+class Stretch(NamedTuple):
+    """The measures of up to a minute of a bout, in one posture, and stepping throughout or not at all.
+
+    The first that is not worn starts when the sensor came to rest, and so overrules an hour of earlier ones.
+    """
+
+    start_s: float
+    end_s: float
+    dated: bool = True
+    is_repeat: bool = False
+    worn: bool = True
+    posture: str | None = None
+    steps: int | None = None
+    cadence_spm: float | None = None
+    enmo_mg: float | None = None
+    rises: int = 0
+    rise_s: float = 0.0  # of them all
+    sits: int = 0
+
+    @property
+    def duration_s(self) -> float:
+        return self.end_s - self.start_s
+
+    def as_record(self) -> dict[str, Any]:
+        """Without the fields that have their default."""
+        defaults = self._field_defaults
+        stated = {name: v for name, v in zip(self._fields[4:], self[4:], strict=True) if v != defaults[name]}
+        return {"type": "measures", **_ends(self), **stated}
+
+    def moved(self, by_s: float) -> "Stretch":
+        return self._replace(start_s=self.start_s + by_s, end_s=self.end_s + by_s) if self.dated else self
+
+
+@dataclass(frozen=True, slots=True)
+class StretchUpdate(Event):
+    """A stretch so far, after each of its predictions, and once more when it has ended."""
+
+    type, is_printed, is_notable = "stretch_update", False, False
+
+    stretch: Stretch
     has_ended: bool
 
 
@@ -145,6 +230,11 @@ class ClockStep(Event):
     type, is_printed, is_notable = "clock_step", False, False
 
     seconds: float
+
+
+def _ends(span: Bout | Stretch) -> dict[str, Any]:
+    start, end = (iso_time(s) if span.dated else round(s, 3) for s in (span.start_s, span.end_s))
+    return {"start": start, "end": end}
 
 
 def _plain(values: dict[str, Any]) -> dict[str, Any]:

@@ -61,6 +61,7 @@ class Recogniser:
         self.backend = open_backend(self.model, backend, provider)
         self.quality: Quality = "ok"  # of the latest window
         self.qualities: list[tuple[float, Quality]] = []  # of each window of the latest push, by its time
+        self.windows: list[Window] = []  # of the predictions that were returned last
         self._adapter = methods[adapt]() if isinstance(adapt, str) else completed(adapt)
         self._teacher = Teacher(self.model, lambda: open_backend(self.model, self.backend.name, provider))
         # Whose arrays in a wearer's state are this recogniser's. The rest are only carried along.
@@ -80,6 +81,11 @@ class Recogniser:
         return self._teacher.labels
 
     @property
+    def roles(self) -> Mapping[str, Role]:
+        """By label, for those that have one."""
+        return self._teacher.roles
+
+    @property
     def next_t_s(self) -> float:
         """The sample time at which the next window ends, unless a gap comes first."""
         return self._windower.next_end_s
@@ -94,6 +100,7 @@ class Recogniser:
         self._epoch_s = samples.epoch_s if len(samples) else self._epoch_s
         windows = self._windower.push(samples)
         self.qualities = [(window.t_s, window.quality) for window in windows]
+        self.windows = []
         return self._classify(windows) if windows else []
 
     def push_window(self, values: ArrayLike) -> list[Prediction]:
@@ -111,6 +118,7 @@ class Recogniser:
 
     def flush(self) -> list[Prediction]:
         """At the end of a stream, the predictions that still wait for their batch."""
+        self.windows = []
         return [self._predict(scores) for scores in self._adapter.flush()]
 
     def teach(self, label: str, samples: Samples, role: Role | None = None) -> LessonReport:
@@ -150,6 +158,7 @@ class Recogniser:
 
     def _classify(self, windows: list[Window]) -> list[Prediction]:
         predictions: list[Prediction] = []
+        self.windows = []
         # A file brings many windows at once, and the front end is far quicker on them together.
         for _, group in groupby(filter(self._is_usable, windows), lambda window: window.mode):
             while some := list(islice(group, _WINDOWS_AT_ONCE)):
@@ -173,6 +182,7 @@ class Recogniser:
 
     def _predict(self, scores: F32) -> Prediction:
         window, inputs = self._waiting.popleft()
+        self.windows.append(window)
         probabilities = self._teacher.revise(window, inputs, softmax(scores), self._adapter.embedding)
         by_label = dict(zip(self.labels, probabilities.tolist(), strict=True))
         label = self.labels[probabilities.argmax()]

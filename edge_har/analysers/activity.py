@@ -1,17 +1,19 @@
 """The first analyser: the recogniser's predictions, and a state that says why whenever there are none."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from edge_har.errors import EdgeHarError
-from edge_har.events import LONGEST_PAUSE_S, WORKING_STATES, End, Event, State, Status
+from edge_har.events import LONGEST_PAUSE_S, WORKING_STATES, End, Event, Motion, Prediction, State, Status
 from edge_har.recogniser import Recogniser
-from edge_har.signal.samples import NO_SAMPLES, Samples
+from edge_har.signal.samples import ACC, NO_SAMPLES, Samples
 from edge_har.signal.window import Quality
 
 # One clipped window is a knock, and a run that clips on and off is one episode.
 CLIPPING_AFTER_WINDOWS = 3
+_MOVING_MPS2 = 0.15  # the standard deviation of a hop; a sensor's noise and breathing stay below
 CLEAN_FOR_S = {"stuck": 5.0, "clipping": 20.0}
 DETAILS: dict[State, str] = {
     "ok": "The readings look normal again.",
@@ -39,6 +41,9 @@ class Activity:
         self._hop_s = manifest.hop_samples / manifest.rate_hz
         self._window_s = manifest.window_samples / manifest.rate_hz
         self._pause_s = max(LONGEST_PAUSE_S, 1.5 * self._hop_s)
+        has_motion = manifest.hop_samples <= manifest.window_samples and set(ACC) <= set(manifest.channels)
+        self._acc = [manifest.channels.index(name) for name in ACC] if has_motion else None
+        self._hop_samples, self._motion_s = manifest.hop_samples, -math.inf
         self._health = Health()
         self._has_labelled = False
         self._previous = self._samples = NO_SAMPLES
@@ -77,7 +82,7 @@ class Activity:
         predictions = self._recogniser.push(samples)
         for t_s, quality in self._recogniser.qualities:
             found += self._window(t_s, quality)
-        return [*found, *self._check(self._latest_s), *predictions]
+        return [*found, *self._check(self._latest_s), *self._with_motion(predictions)]
 
     def require_a_label(self, name: str, was_stopped: bool) -> None:
         """A run that is stopped before its first label is overdue has not failed."""
@@ -95,6 +100,24 @@ class Activity:
     @property
     def _latest_s(self) -> float:
         return float(self._samples.t_s[-1]) if len(self._samples) else 0.0
+
+    def _with_motion(self, predictions: list[Prediction]) -> list[Event]:
+        """The windows are resampled already, so later analysers get those and need not do it again."""
+        events: list[Event] = [*predictions]
+        if not predictions or self._acc is None:
+            return events
+        windows, roles, size = self._recogniser.windows, self._recogniser.roles, self._hop_samples
+        hops = np.array([window.values[-size:].take(self._acc, axis=1) for window in windows])
+        exact = hops.astype(np.float64)
+        sums, squares = exact.sum(axis=1).tolist(), np.square(exact).sum(axis=(1, 2)).tolist()
+        for one, window, acc, total, square in zip(predictions, windows, hops, sums, squares, strict=True):
+            length = math.hypot(*total) + 1e-9
+            moves = square / size - (length / size) ** 2 > _MOVING_MPS2**2
+            follows_gap, self._motion_s = not 0 < one.t_s - self._motion_s < 1.5 * self._hop_s, one.t_s
+            up = total[0] / length, total[1] / length, total[2] / length
+            new = window.values.take(self._acc, axis=1) if follows_gap else acc
+            events.append(Motion(one.t_s, one.unix_s, one, roles.get(one.label), new, up, moves, follows_gap))
+        return events
 
     def _window(self, t_s: float, quality: Quality) -> list[Status]:
         statuses = self._check(t_s, by_clock=False)
@@ -116,7 +139,7 @@ class Activity:
         return statuses
 
     def _finish(self, end: End) -> list[Event]:
-        found: list[Event] = [*self._recogniser.flush()]
+        found: list[Event] = self._with_motion(self._recogniser.flush())
         if self._has_labelled:
             found += self._check(end.t_s)
             self._unreported_s += self._unlabelled_s(end.t_s)

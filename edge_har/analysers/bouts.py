@@ -1,5 +1,6 @@
-"""Bouts: unbroken stretches of one activity."""
+"""Bouts of one activity, and the stretches into which their measures are added up."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
@@ -13,8 +14,12 @@ from edge_har.events import (
     ClockStep,
     End,
     Event,
+    NotWorn,
     Prediction,
     Status,
+    Stretch,
+    StretchUpdate,
+    Transition,
 )
 
 if TYPE_CHECKING:
@@ -35,18 +40,25 @@ class Bouts:
         self._dated = True
         self._start_s = self._end_s = self._hop_s = self._confidence_sum = 0.0
         self._predictions = 0
+        self.stretches = Stretches()
 
     def push(self, samples: "Samples", so_far: Sequence[Event]) -> list[Event]:
         events: list[Event] = []
         if self._clock_offset_s and (step_s := self._clock_step_s(self._clock_offset_s())):
             self._start_s, self._end_s = self._start_s + step_s, self._end_s + step_s
+            self.stretches.move(step_s)
             events.append(ClockStep(min((event.t_s for event in so_far), default=0.0), None, step_s))
         for event in so_far:
             counted = self._predictions
-            if ended := self.step(event):
+            ended = self.step(event)
+            if stretch := self.stretches.step(event, ended):
+                events.append(StretchUpdate(event.t_s, event.unix_s, stretch, True))
+            if ended:
                 events.append(BoutUpdate(event.t_s, event.unix_s, ended, counted, True))
             if isinstance(event, Prediction):
                 events.append(BoutUpdate(event.t_s, event.unix_s, self._bout(), self._predictions, False))
+                if stretch := self.stretches.current:
+                    events.append(StretchUpdate(event.t_s, event.unix_s, stretch, False))
                 if self._predictions == 1:
                     events.append(Change(event.t_s, event.unix_s, event, ended))
         return events
@@ -92,6 +104,88 @@ class Bouts:
         ended = self._bout() if self._predictions else None
         self._predictions, self._confidence_sum = 0, 0.0
         return ended
+
+
+class Stretches:
+    """Adds up the predictions' measures. All totals are made from these, so live and later ones agree."""
+
+    def __init__(self) -> None:
+        self._first: Stretch | None = None  # the one under way, as it began
+        self._end_s = self._minute = self._cadence_sum = self._enmo_sum = self._rise_s = 0.0
+        self._predictions = self._steps = self._earlier_steps = self._rises = self._sits = 0
+        self._first_t_s = self._last_t_s = math.inf  # of the run's predictions
+        self._is_worn = True
+        self._unworn_t_s = math.inf  # since when, until a stretch has said so
+
+    @property
+    def current(self) -> Stretch | None:
+        if (first := self._first) is None:
+            return None
+        return Stretch(
+            first.start_s,
+            self._end_s,
+            first.dated,
+            False,
+            first.worn,
+            first.posture,
+            None if first.steps is None else self._steps - self._earlier_steps,
+            None if first.cadence_spm is None else round(self._cadence_sum / self._predictions, 1),
+            None if first.enmo_mg is None else round(self._enmo_sum / self._predictions, 1),
+            self._rises,
+            round(self._rise_s, 2),
+            self._sits,
+        )
+
+    def move(self, by_s: float) -> None:
+        if self._first and self._first.dated:
+            self._first, self._end_s = self._first.moved(by_s), self._end_s + by_s
+
+    def step(self, event: Event, ended: Bout | None) -> Stretch | None:
+        """Return the stretch that this event ends, if any, given the bout that it ends."""
+        done = self._finish(ended.end_s) if ended else None
+        if isinstance(event, Prediction):
+            return self._add(event) or done
+        if isinstance(event, Status):
+            self._is_worn = event.state != "not_worn"
+            self._unworn_t_s = event.t_s - event.still_s if isinstance(event, NotWorn) else math.inf
+        elif isinstance(event, Transition) and self._first:
+            is_rise = event.kind == "sit_to_stand"
+            self._rises, self._sits = self._rises + is_rise, self._sits + (not is_rise)
+            self._rise_s += is_rise * event.seconds
+        return done
+
+    def _add(self, prediction: Prediction) -> Stretch | None:
+        if not (measures := prediction.measures):
+            return None
+        t_s, done = prediction.t_s, None
+        if t_s < self._last_t_s:  # another run's lines follow
+            self._first_t_s, self._earlier_steps = t_s, 0
+        now_s = t_s if prediction.unix_s is None else prediction.unix_s
+        posture, steps = measures.get("posture"), measures.get("steps")
+        cadence_spm, enmo_mg = measures.get("cadence_spm"), measures.get("enmo_mg")
+        if (first := self._first) and (
+            (first.worn, first.posture, first.cadence_spm is None, first.enmo_mg is None, self._minute)
+            != (self._is_worn, posture, cadence_spm is None, enmo_mg is None, now_s // 60)
+        ):
+            done = self._finish(now_s)
+        if self._first is None:
+            start_s = now_s - max(t_s - max(self._unworn_t_s, self._first_t_s), 0.0)
+            dated, self._minute, self._unworn_t_s = prediction.unix_s is not None, now_s // 60, math.inf
+            self._first = Stretch(
+                start_s, now_s, dated, False, self._is_worn, posture, steps, cadence_spm, enmo_mg
+            )
+        self._last_t_s, self._end_s, self._steps = t_s, now_s, steps or 0
+        self._predictions += 1
+        self._cadence_sum += cadence_spm or 0.0
+        self._enmo_sum += enmo_mg or 0.0
+        return done
+
+    def _finish(self, end_s: float) -> Stretch | None:
+        self._end_s = end_s
+        done, self._first, self._earlier_steps = self.current, None, self._steps
+        self._predictions = self._rises = self._sits = 0
+        self._cadence_sum = self._enmo_sum = self._rise_s = 0.0
+        return done
 
 
 def _slept_s() -> float:

@@ -49,7 +49,7 @@ def add_training_arguments(parser: argparse.ArgumentParser, title: str) -> None:
         help="default: 2.56, or less for brief gestures",
     )
     group.add_argument("--steps", type=within(int, 1), help="default: by the amount of data, 300 to 4000")
-    roles = "a label that means still, walking or other (default: by its name, or else its motion)"
+    roles = "a label that means still, walking, stepping or other (default: by its name, or else its motion)"
     group.add_argument("--role", type=_role, action="append", metavar="LABEL=ROLE", help=roles)
 
 

@@ -44,8 +44,8 @@ def main(args: argparse.Namespace) -> int:
         for note in history.notes:
             warn(note)
         minutes, hours, counted_s = {}, set[int](), 0.0
-        for one in by_day(history):
-            counted_s += 60 * sum((of_day := one.minutes()).values())
+        for one in by_day(history.entries()):
+            counted_s += one.not_worn_s + 60 * sum((of_day := one.minutes()).values())
             if is_wanted(one):
                 minutes[one.name] = of_day
                 hours.update(one.hours_in_use() if one.date else ())
@@ -58,9 +58,11 @@ def main(args: argparse.Namespace) -> int:
         if not minutes:
             raise EdgeHarError("There are no bouts on those days. Widen --since and --until.")
         if args.picture:
-            picture = timeline_svg(filter(is_wanted, by_day(history)), total_minutes(minutes.values()), hours)
+            picture = timeline_svg(
+                filter(is_wanted, by_day(history.entries())), total_minutes(minutes.values()), hours
+            )
             write_atomically(args.picture, picture.encode())
-        table = bouts_csv(filter(is_wanted, by_day(history)))
+        table = bouts_csv(filter(is_wanted, by_day(history.entries())))
         if args.csv == _STDOUT:
             for text in table:
                 _show(text)

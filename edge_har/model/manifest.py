@@ -12,14 +12,17 @@ from edge_har.signal.windowing import Windower
 MAX_RATE_HZ = 10_000
 MAX_WINDOW_SAMPLES = 100_000
 
-# What a label means to adaptation and teaching: no movement, level walking, or whatever has no class.
-Role: TypeAlias = Literal["still", "walking", "other", "standing", "sitting"]
-ROLES: tuple[Role, ...] = get_args(Role)[:3]  # of a model's labels; the last two are for taught postures
+# What a label means: no movement, level walking, another gait with steps, or whatever has no class.
+Role: TypeAlias = Literal["still", "walking", "stepping", "other", "standing", "sitting", "lying"]
+ROLES: tuple[Role, ...] = get_args(Role)[:4]  # of a model's labels; the rest are for taught postures
+GAITS: tuple[Role, ...] = ("walking", "stepping")
+_OTHER_NAMES = dict.fromkeys(("upstairs", "downstairs", "stairs", "running", "jogging"), "stepping")
 
 
 def roles_by_name(labels: Sequence[str], roles: Sequence[Role] = ROLES) -> dict[str, Role]:
-    """The default when a model or a lesson is made: a label that is named after a role has it."""
-    return {label: role for role in roles for label in labels if label.casefold() == role}
+    """The default when a model or a lesson is made: a label that is named after a role or a gait has it."""
+    names = {label: _OTHER_NAMES.get(label.casefold(), label.casefold()) for label in labels}
+    return {label: role for role in roles for label in labels if names[label] == role}
 
 
 @dataclass(frozen=True)

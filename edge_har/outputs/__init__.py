@@ -4,7 +4,16 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
-from edge_har.events import WORKING_STATES, Bout, BoutUpdate, Event, Prediction, Status
+from edge_har.events import (
+    WORKING_STATES,
+    Bout,
+    BoutUpdate,
+    Event,
+    Prediction,
+    Status,
+    Stretch,
+    StretchUpdate,
+)
 
 if TYPE_CHECKING:  # `--help` imports this module, and should not pay for numpy
     from edge_har.signal.samples import Samples
@@ -32,6 +41,7 @@ class Now:
     status: Status = field(default_factory=lambda: Status(0.0, None, "waiting", "No samples yet."))
     prediction: Prediction | None = None  # None while the sensor is not working
     bout: Bout | None = None
+    stretch: Stretch | None = None
     predictions: Counter[str] = field(default_factory=Counter)  # by label
     seconds: dict[str, float] = field(default_factory=dict)  # by label, with the bout under way
     notable: dict[str, tuple[int, Event]] = field(default_factory=dict)  # by type: how many, and the latest
@@ -46,6 +56,8 @@ class Now:
             bout, counted_s = event.bout, self.bout.duration_s if self.bout else 0.0
             self.seconds[bout.label] = self.seconds.get(bout.label, 0.0) + bout.duration_s - counted_s
             self.bout = None if event.has_ended else bout
+        elif isinstance(event, StretchUpdate):
+            self.stretch = None if event.has_ended else event.stretch
         elif isinstance(event, Status):
             self.status = event
             self.prediction = self.prediction if event.state in WORKING_STATES else None

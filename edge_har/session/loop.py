@@ -11,8 +11,13 @@ from typing import TYPE_CHECKING, Any
 from edge_har.analysers import Analyser, analyse
 from edge_har.analysers.activity import Activity
 from edge_har.analysers.bouts import Bouts
+from edge_har.analysers.intensity import Intensity
+from edge_har.analysers.posture import Posture
+from edge_har.analysers.steps import Steps
+from edge_har.analysers.wear import Wear
 from edge_har.errors import EdgeHarError
-from edge_har.events import End, Event, Status
+from edge_har.events import End, Event, Motion, Status
+from edge_har.model.manifest import GAITS
 from edge_har.outputs import Output
 from edge_har.recogniser import Recogniser
 from edge_har.session.interrupts import Interrupts
@@ -34,10 +39,14 @@ class Session(ExitStack):
         self.wearers: Wearers | None = None  # None when no profile is kept
         self.is_patient = False
         self.lock = threading.RLock()  # over the analysers, the wearers and the lesson
-        clock = source.clock
+        clock, manifest = source.clock, recogniser.model.manifest
         self._activity = Activity(recogniser, clock.monotonic if clock else None, source.withheld)
         self._analysers: list[Analyser] = [
             self._activity,
+            Wear(),
+            Steps(manifest.rate_hz, any(role in GAITS for role in manifest.roles.values())),
+            Posture(),
+            Intensity(),
             Bouts((lambda: clock.time() - clock.monotonic()) if clock else None),
             *analysers,
         ]
@@ -118,7 +127,7 @@ class Session(ExitStack):
 
     def _analyse(self, samples: Samples, events: list[Event]) -> list[Event]:
         with self._interrupts, self.lock:
-            events = analyse(self._analysers, samples, events)
+            events = [one for one in analyse(self._analysers, samples, events) if not isinstance(one, Motion)]
             if len(samples):
                 self._latest, self.source.wanted_s = samples, self.recogniser.next_t_s
             if self._lesson:

@@ -96,11 +96,11 @@ def open_outputs(settings: Settings, session: Session) -> Iterator[Output]:
         delivery = publisher.delivery
         yield publisher
     if settings.http:
-        from edge_har.outputs.history.reader import recent_bouts
+        from edge_har.outputs.history.reader import recent_entries
         from edge_har.outputs.web.server import WebServer
 
         yield WebServer(
-            _access(settings), session, recent_bouts(settings.log) if settings.log else (), delivery
+            _access(settings), session, recent_entries(settings.log) if settings.log else (), delivery
         )
     if settings.device:
         from edge_har.session.control import ControlServer

@@ -15,7 +15,7 @@ from edge_har.arrays import F32, Arrays
 from edge_har.errors import EdgeHarError
 from edge_har.model.backends import Backend
 from edge_har.model.file import Model
-from edge_har.model.manifest import Role, roles_by_name
+from edge_har.model.manifest import GAITS, Role, roles_by_name
 from edge_har.names import check_name
 from edge_har.signal.frontend import FRONT_ENDS
 from edge_har.signal.samples import ACC, Samples
@@ -44,7 +44,7 @@ class Teacher:
     def restore(self, lessons: list[Lesson], stored: Arrays) -> None:
         """Take these lessons, keeping even those that this model can make nothing of."""
         self.labels, self.lessons = self._manifest.labels, list(lessons)
-        self._roles: dict[str, Role] = dict(self._manifest.roles)
+        self.roles: dict[str, Role] = dict(self._manifest.roles)
         self._examples: list[Examples] = []
         self._postures = Postures(self._manifest)
         for lesson in lessons:
@@ -98,7 +98,7 @@ class Teacher:
         revised: F32 = shares[:-1] @ self._votes
         revised[: len(probabilities)] += shares[-1] * probabilities
         if self._any_orientation:
-            role = self._roles.get(self.labels[best := int(revised.argmax())])
+            role = self.roles.get(self.labels[best := int(revised.argmax())])
             self._postures.follow(window, role == "walking")
             if role == "still" and self._postures.known:
                 self._split_still(window, revised, best)
@@ -133,7 +133,7 @@ class Teacher:
         if not self._any_orientation:
             return Examples(label, embeddings, probabilities, None, None)
         taken_for = self._manifest.labels[probabilities.argmax()]
-        is_posture = self._roles.get(taken_for) == "still" and label not in self._manifest.labels
+        is_posture = self.roles.get(taken_for) == "still" and label not in self._manifest.labels
         up = up_of(np.concatenate([window.values[:, : len(ACC)] for window in windows]))
         return Examples(label, embeddings, probabilities, up, taken_for if is_posture else None)
 
@@ -142,13 +142,16 @@ class Teacher:
         self._examples.append(examples)
         if label not in self.labels:
             self.labels += (label,)
-            self._roles |= roles_by_name([label], get_args(Role))
+            taken_for = self._manifest.labels[examples.probabilities.argmax()]
+            if self.roles.get(taken_for) in GAITS:  # a limp, say, must not lose its steps by being named
+                self.roles[label] = "stepping"
+            self.roles |= roles_by_name([label], get_args(Role))
         if lesson.role:
-            self._roles[label] = lesson.role
+            self.roles[label] = lesson.role
         if examples.posture_of and examples.up is not None:
             key = f"{zlib.crc32(lesson.samples.values.tobytes(), zlib.crc32(lesson.label.encode())):08x}"
-            self._postures.add(Posture(key, label, self._roles.get(label), examples.up))
-        elif self._any_orientation and self._roles.get(label) == "walking":
+            self._postures.add(Posture(key, label, self.roles.get(label), examples.up))
+        elif self._any_orientation and self.roles.get(label) == "walking":
             self._postures.taught_walking(windows)
 
     def _index(self) -> None:
@@ -172,5 +175,5 @@ class Teacher:
                 if distance < reach and old.label != new.label:
                     return old.label
         taken_for = self._manifest.labels[new.probabilities.argmax()]
-        is_new = new.label not in self._manifest.labels and self._roles.get(taken_for) != "other"
+        is_new = new.label not in self._manifest.labels and self.roles.get(taken_for) != "other"
         return taken_for if is_new and new.probabilities.max() > 0.9 else None

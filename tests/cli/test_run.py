@@ -58,7 +58,8 @@ def test_a_file_gives_json_lines_and_touches_no_profile(walk, tmp_path):
         json.loads(line) for line in succeed("run", "--file", walk, "--state-dir", tmp_path).splitlines()
     ]
     last = records[-1]
-    assert list(last) == ["type", "t", "time", "label", "confidence", "probabilities"]
+    assert list(last)[:6] == ["type", "t", "time", "label", "confidence", "probabilities"]
+    assert last.keys() >= {"steps", "cadence_spm", "posture", "enmo_mg"}
     assert (last["label"], last["time"]) == ("walking", None)
     assert last["confidence"] == max(last["probabilities"].values())
     assert sum(last["probabilities"].values()) == pytest.approx(1, abs=1e-3)

@@ -56,7 +56,7 @@ def test_a_file_of_format_1_still_gives_its_scores(backend):
 
 
 def test_a_file_of_format_1_takes_its_roles_from_its_labels(path):
-    assert load_model(FORMAT_1).manifest.roles == {"still": "still", "walking": "walking"}
+    assert load_model(FORMAT_1).manifest.label_roles == ["still", "walking", "stepping"]
     renamed = load_model(repacked(path, {"labels": ["Other", "WALKING", "stillness"]}))
     assert renamed.manifest.roles == {"Other": "other", "WALKING": "walking"}
 

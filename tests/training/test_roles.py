@@ -27,9 +27,9 @@ def test_roles_are_found_whatever_the_labels_are_called(reference, names, roles)
     label_map = {activity: (name,) for activity, name in zip(activities, names, strict=True)}
     sources = [Source(load_dataset(reference("data/hapt"), ["1", "2"]), label_map)]
     corpus = Corpus.of(sources, manifest_for(sources, sorted(set(names)), Plan(mounting="fixed")))
-    assert with_roles(corpus).roles == roles
+    assert with_roles(corpus).roles == roles | dict.fromkeys(names[1:3], "stepping")
     stated = replace(corpus.manifest, roles={names[1]: "walking"})
-    assert with_roles(replace(corpus, manifest=stated)).roles.get(names[0]) is None
+    assert with_roles(replace(corpus, manifest=stated)).roles.get(names[0]) == "stepping"
 
 
 def test_train_stores_the_roles_and_names_a_wrong_one(tmp_path, capsys):

@@ -1,11 +1,16 @@
-"""Bouts by local calendar day."""
+"""Bouts and their measures by local calendar day."""
 
+from bisect import bisect_right
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time, timedelta
+from typing import TypeAlias, TypeVar, cast
 
-from edge_har.events import Bout
+from edge_har.events import Bout, Stretch
+
+Entry: TypeAlias = Bout | Stretch
+Span = TypeVar("Span", bound=Entry)
 
 
 @dataclass(slots=True)
@@ -16,6 +21,8 @@ class Day:
     start_s: float
     end_s: float
     bouts: list[Bout] = field(default_factory=list)
+    stretches: list[Stretch] = field(default_factory=list)
+    not_worn_s: float = 0.0  # the labelled time that `while_worn` took out
 
     @classmethod
     def containing(cls, unix_s: float) -> "Day":
@@ -28,13 +35,31 @@ class Day:
     def name(self) -> str:
         return self.date.isoformat() if self.date else "undated"
 
-    def add(self, bout: Bout) -> None:
-        """Keep the part of the bout that lies in this day."""
-        if self.start_s <= bout.start_s and bout.end_s <= self.end_s:
-            self.bouts.append(bout)
-        elif bout.start_s < self.end_s and bout.end_s > self.start_s:
-            start_s, end_s = max(bout.start_s, self.start_s), min(bout.end_s, self.end_s)
-            self.bouts.append(bout._replace(start_s=start_s, end_s=end_s))
+    def add(self, entry: Entry) -> None:
+        """Keep the part that lies in this day. What a stretch counts goes to the day on which it starts."""
+        if not (self.start_s <= entry.start_s < self.end_s and entry.end_s <= self.end_s):
+            if entry.start_s >= self.end_s or entry.end_s <= self.start_s:
+                return
+            entry = _part(entry, max(entry.start_s, self.start_s), min(entry.end_s, self.end_s))
+        if isinstance(entry, Bout):
+            self.bouts.append(entry)
+        else:
+            self.stretches.append(entry)
+
+    def while_worn(self) -> "Day":
+        """Without the whole of each span in which the sensor was not worn."""
+        edges_s: list[float] = []  # the start and the end of each
+        for start_s, end_s in sorted(one[:2] for one in self.stretches if not one.worn):
+            if edges_s and start_s <= edges_s[-1]:
+                edges_s[-1] = max(edges_s[-1], end_s)
+            else:
+                edges_s += start_s, end_s
+        if not edges_s:
+            return self
+        bouts = [part for bout in self.bouts for part in _outside(bout, edges_s)]
+        stretches = [part for one in self.stretches if one.worn for part in _outside(one, edges_s)]
+        out_s = sum(bout.duration_s for bout in self.bouts) - sum(bout.duration_s for bout in bouts)
+        return replace(self, bouts=bouts, stretches=stretches, not_worn_s=out_s)
 
     def minutes(self) -> dict[str, float]:
         """Minutes per activity, longest first."""
@@ -45,6 +70,8 @@ class Day:
 
     def hours_in_use(self) -> range:
         """The hours of the clock that a dated day's bouts lie in."""
+        if not self.bouts:
+            return range(0)
         first_h = datetime.fromtimestamp(self.bouts[0].start_s).hour
         last_h = datetime.fromtimestamp(max(bout.end_s for bout in self.bouts) - 1e-4).hour
         return range(first_h, max(first_h, last_h) + 1)
@@ -72,6 +99,25 @@ class Day:
         return runs
 
 
+def _part(span: Span, start_s: float, end_s: float) -> Span:
+    part: Entry = span._replace(start_s=start_s, end_s=end_s)
+    if isinstance(part, Stretch) and start_s > span.start_s:
+        part = part._replace(steps=part.steps and 0, rises=0, rise_s=0.0, sits=0)
+    return cast(Span, part)
+
+
+def _outside(span: Span, edges_s: list[float]) -> Iterator[Span]:
+    """The parts of a span that lie outside those between these edges, less slivers that rounding leaves."""
+    first, last = bisect_right(edges_s, span.start_s), bisect_right(edges_s, span.end_s)
+    if first == last and first % 2 == 0:
+        yield span
+        return
+    cuts_s = [span.start_s, *edges_s[first:last], span.end_s][first % 2 :]
+    for start_s, end_s in zip(cuts_s[::2], cuts_s[1::2], strict=False):
+        if end_s - start_s > 0.002:
+            yield _part(span, start_s, end_s)
+
+
 def joined(bouts: Iterable[Bout]) -> Iterator[Bout]:
     """Whole bouts from pieces that are in order. Dated time that comes twice counts once, unless marked."""
     last: Bout | None = None
@@ -91,22 +137,28 @@ def joined(bouts: Iterable[Bout]) -> Iterator[Bout]:
         yield last
 
 
-def by_day(bouts: Iterable[Bout]) -> Iterator[Day]:
-    """Share out bouts that start in order, splitting those that cross midnight."""
-    days: deque[Day] = deque()  # that a later bout may yet reach
-    undated = Day(None, 0.0, 0.0)
-    for bout in bouts:
-        if not bout.dated:
-            undated.bouts.append(bout._replace(start_s=undated.end_s, end_s=undated.end_s + bout.duration_s))
-            undated.end_s += bout.duration_s
+def by_day(entries: Iterable[Entry]) -> Iterator[Day]:
+    """Share out what starts in order, splitting it at midnight. Time that was not worn is left out."""
+    days: deque[Day] = deque()  # that a later entry may yet reach
+    undated, shift_s = Day(None, 0.0, 0.0), 0.0
+    for entry in entries:
+        if not entry.dated:
+            if isinstance(entry, Bout):
+                shift_s, start_s = undated.end_s - entry.start_s, undated.end_s
+                undated.end_s += entry.duration_s
+                undated.bouts.append(entry._replace(start_s=start_s, end_s=undated.end_s))
+            else:
+                undated.stretches.append(
+                    entry._replace(start_s=entry.start_s + shift_s, end_s=entry.end_s + shift_s)
+                )
             continue
-        while days and days[0].end_s <= bout.start_s:
-            yield days.popleft()
-        while not days or days[-1].end_s < bout.end_s:
-            days.append(Day.containing(days[-1].end_s if days else bout.start_s))
+        while days and days[0].end_s <= entry.start_s:
+            yield days.popleft().while_worn()
+        while not days or days[-1].end_s < entry.end_s:
+            days.append(Day.containing(days[-1].end_s if days else entry.start_s))
         for day in days:
-            day.add(bout)
-    yield from [*days, undated] if undated.bouts else days
+            day.add(entry)
+    yield from (day.while_worn() for day in ([*days, undated] if undated.bouts else days))
 
 
 def total_minutes(each_day: Iterable[dict[str, float]]) -> dict[str, float]:

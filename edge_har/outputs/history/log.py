@@ -1,4 +1,4 @@
-"""Appends bouts and notable events to a file, in few writes."""
+"""Appends bouts, their measures and notable events to a file, in few writes."""
 
 import fcntl
 import json
@@ -17,16 +17,16 @@ from typing import Any, BinaryIO
 
 from edge_har.atomic import append_whole, write_atomically
 from edge_har.errors import EdgeHarError, explain
-from edge_har.events import BoutUpdate, ClockStep, Event, iso_time
+from edge_har.events import BoutUpdate, ClockStep, Event, StretchUpdate, iso_time
 from edge_har.outputs import Output
-from edge_har.outputs.history.reader import older_part, recent_bouts, unix_s_of
+from edge_har.outputs.history.reader import older_part, recent_entries, unix_s_of
 from edge_har.outputs.screen import warn
 
 WRITE_EVERY_S = 120.0
 _MAX_WAITING = 100_000  # lines held while the disk is full
 _LARGE_WRITE = 2000  # lines; only a replay gathers so many between timed writes
 _LOOK_BYTES = 1 << 16  # at either end of a log that is opened
-_BOUT_START = b'{"type": "bout"'
+_ENTRY_STARTS = b'{"type": "bout"', b'{"type": "measures"'
 _EVENT_START = re.compile(rb'{"type": "(?!prediction"|status")[^"]+", "t": ')
 
 
@@ -42,7 +42,7 @@ class BoutLog(Output):
             _open_log(older_part(path)).close()  # it will be replaced, so it must be a log too
         self._file = _open_log(path)
         self._own_from = self._file.seek(0, os.SEEK_END)  # where this run's lines start
-        ends_s = [bout.end_s for bout in recent_bouts(path, _LOOK_BYTES)] if is_live else []
+        ends_s = [bout.end_s for bout in recent_entries(path, _LOOK_BYTES)] if is_live else []
         self._earlier_end = self._latest_end = iso_time(max(ends_s, default=0.0)) or ""
         self._latest: BoutUpdate | None = None  # of the bout under way
         self._kept: BoutUpdate | None = None  # how much of that has been kept
@@ -59,6 +59,9 @@ class BoutLog(Output):
             if event.has_ended:
                 self._keep_piece()
                 self._latest = self._kept = None
+        elif isinstance(event, StretchUpdate):
+            if event.has_ended:
+                self._keep(event.stretch.as_record())
         elif isinstance(event, ClockStep):
             self._keep_piece()
             self._waiting.append(event)
@@ -145,6 +148,8 @@ class BoutLog(Output):
         if self._is_live and record["type"] == "bout" and isinstance(record["start"], str):
             record = record | {"repeat": True} if record["start"] < latest_end else record
             latest_end = max(latest_end, record["end"])
+        elif self._is_live and record["type"] == "measures" and isinstance(record["start"], str):
+            record = record | {"repeat": True} if record["start"] < self._earlier_end else record
         return f"{json.dumps(record)}\n".encode(), latest_end
 
     def _date_anew(self, by_s: float) -> None:
@@ -158,7 +163,7 @@ class BoutLog(Output):
             for line in log:
                 with suppress(ValueError, LookupError):
                     record = {name: value for name, value in json.loads(line).items() if name != "repeat"}
-                    for name in ("start", "end") if record["type"] == "bout" else ("time",):
+                    for name in ("time",) if "time" in record else ("start", "end"):
                         record[name] = record[name] and iso_time(unix_s_of(record[name]) + by_s)
                     line, latest_end = self._line(record, latest_end)
                 yield line
@@ -199,8 +204,8 @@ def _open_log(path: Path) -> BinaryIO:
 def _is_log(start: bytes) -> bool:
     """A power cut may have torn the first line, or left zero bytes in its place."""
     for line in start.split(b"\n"):
-        if (text := line.strip(b"\0\r")).startswith(_BOUT_START) or _EVENT_START.match(text):
+        if (text := line.strip(b"\0\r")).startswith(_ENTRY_STARTS) or _EVENT_START.match(text):
             return True
-        if not _BOUT_START.startswith(text):
+        if not any(whole.startswith(text) for whole in _ENTRY_STARTS):
             return False
     return len(start) < _LOOK_BYTES

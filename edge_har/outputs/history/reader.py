@@ -1,4 +1,4 @@
-"""Reads bouts back from logs and from saved `run` output."""
+"""Reads bouts and their measures back from logs and from saved `run` output."""
 
 import gzip
 import json
@@ -15,14 +15,15 @@ from typing import Any, TextIO
 
 from edge_har.analysers.bouts import Bouts
 from edge_har.errors import EdgeHarError
-from edge_har.events import Bout, End, Event, Prediction, Status
-from edge_har.outputs.history.days import joined
+from edge_har.events import Bout, End, Event, NotWorn, Prediction, Status, Stretch, Transition
+from edge_har.outputs.history.days import Entry, joined
 
 # Nearly every line of a log, which this reads in half the time of the general way.
 _OWN_LINE = re.compile(
     r'{"type": "bout", "label": "([\w -]+)", "start": "([\w:.-]+)", '
     r'"end": "([\w:.-]+)", "confidence": ([01]\.\d+)}'
 )
+_NUMBERS = {"steps": int, "cadence_spm": float, "enmo_mg": float, "rises": int, "rise_s": float, "sits": int}
 _LONGEST_LINE = 1_000_000  # characters
 _MOST_STRAY_LINES = 10_000  # beyond the number of good ones; past this it is some other file
 _LONGEST_BOUT_S = 366 * 86400.0
@@ -45,12 +46,13 @@ class History:
         import sqlite3
 
         self.notes: list[str] = []  # what was left out, for a person
-        self._store = sqlite3.connect("")
+        self._store, self._runs = sqlite3.connect(""), _UndatedRuns()
         parts = [
             part for path in paths for part in (older_part(path), path) if part == path or part.is_file()
         ]
         try:
             self._store.execute("CREATE TABLE bouts (label, start_s, end_s, confidence, dated, is_repeat)")
+            self._store.execute(f"CREATE TABLE stretches ({', '.join(Stretch._fields)})")
             for part in dict.fromkeys(parts):
                 self._store.executemany("INSERT INTO bouts VALUES (?, ?, ?, ?, ?, ?)", self._rows(part))
             self._store.execute("CREATE INDEX by_time ON bouts (dated, is_repeat, start_s)")
@@ -67,6 +69,13 @@ class History:
         yield from merge(joined(once), joined(again), key=attrgetter("start_s"))
         yield from joined(self._select("* FROM bouts WHERE dated = 0 ORDER BY rowid"))
 
+    def entries(self) -> Iterator[Entry]:
+        """The bouts, and among them the stretches with their measures: what `by_day` takes."""
+        rows = self._store.execute(
+            "SELECT DISTINCT * FROM stretches ORDER BY dated DESC, start_s, end_s DESC"
+        )
+        return merge(self, _once(map(Stretch._make, rows)), key=lambda one: (not one.dated, one.start_s))
+
     def close(self) -> None:
         self._store.close()
 
@@ -77,8 +86,12 @@ class History:
         parser = _Parser()
         try:
             with _open_text(path) as file:
-                for bout in parser.bouts(iter(partial(file.readline, _LONGEST_LINE), "")):
-                    yield (*bout[:4], int(bout.dated), int(bout.is_repeat))  # SQLite takes a bool slowly
+                for read in parser.entries(iter(partial(file.readline, _LONGEST_LINE), "")):
+                    one = read if read.dated else self._runs.placed(read)
+                    if isinstance(one, Stretch):
+                        self._store.execute(f"INSERT INTO stretches VALUES ({','.join('?' * len(one))})", one)
+                    else:
+                        yield (*one[:4], int(one.dated), int(one.is_repeat))  # SQLite takes a bool slowly
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise EdgeHarError(f"{path} cannot be unpacked: {error}. Copy it again.") from error
         if parser.damaged and not parser.understood:
@@ -92,16 +105,47 @@ class History:
             )
 
 
-def recent_bouts(path: Path, tail_bytes: int = _TAIL_BYTES) -> list[Bout]:
-    """The dated bouts at the end of a log, in a time that does not grow with it."""
+class _UndatedRuns:
+    """Each run's undated time starts from zero, so this puts one run after another."""
+
+    def __init__(self) -> None:
+        self._offset_s = self._end_s = 0.0
+        self._ends_s: dict[type, float] = {}  # in this run, by kind of entry
+
+    def placed(self, entry: Entry) -> Entry:
+        # A run's first entry is a stretch, unless its log is of format 1.
+        earlier_s = self._ends_s.get(type(entry), self._ends_s.get(Bout, 0.0))
+        is_backdated = isinstance(entry, Stretch) and not entry.worn
+        if (entry.end_s if is_backdated else entry.start_s) < earlier_s:
+            self._offset_s, self._ends_s = self._end_s + 1, {}
+        self._ends_s[type(entry)] = entry.end_s
+        self._end_s = max(self._end_s, entry.end_s + self._offset_s)
+        return entry._replace(start_s=entry.start_s + self._offset_s, end_s=entry.end_s + self._offset_s)
+
+
+def _once(stretches: Iterable[Stretch]) -> Iterator[Stretch]:
+    """Of stretches in order, those that do not tell again of a time that earlier ones have."""
+    end_s = -math.inf
+    for one in stretches:
+        if not (one.dated and one.worn) or one.is_repeat:
+            yield one
+        elif one.start_s >= end_s:
+            end_s = one.end_s
+            yield one
+
+
+def recent_entries(path: Path, tail_bytes: int = _TAIL_BYTES) -> list[Entry]:
+    """The dated bouts and stretches at the end of a log, in a time that does not grow with it."""
     tail = b""
     for part in (path, older_part(path)):
         if part.is_file():
             with part.open("rb") as file:
                 file.seek(max(0, part.stat().st_size - (tail_bytes - len(tail))))
                 tail = file.read() + tail
-    bouts = _Parser().bouts(tail.decode(errors="replace").splitlines())
-    return list(joined(sorted((bout for bout in bouts if bout.dated), key=attrgetter("start_s"))))
+    entries = _Parser().entries(tail.decode(errors="replace").splitlines())
+    dated = sorted((one for one in entries if one.dated), key=attrgetter("start_s"))
+    stretches = _once(dict.fromkeys(one for one in dated if isinstance(one, Stretch)))
+    return [*joined(one for one in dated if isinstance(one, Bout)), *stretches]
 
 
 class _Parser:
@@ -109,7 +153,7 @@ class _Parser:
         self.understood = self.damaged = 0  # lines
         self.first_damage = ""
 
-    def bouts(self, lines: Iterable[str]) -> Iterator[Bout]:
+    def entries(self, lines: Iterable[str]) -> Iterator[Entry]:
         maker = Bouts()
         for number, line in enumerate(lines, 1):
             if not (
@@ -118,7 +162,7 @@ class _Parser:
                 continue
             try:
                 if own := _OWN_LINE.fullmatch(text):
-                    item: Bout | Event = _checked(
+                    item: Entry | Event = _checked(
                         Bout(own[1], unix_s_of(own[2]), unix_s_of(own[3]), float(own[4]))
                     )
                 else:
@@ -131,10 +175,16 @@ class _Parser:
                     return
                 continue
             self.understood += 1
-            if ended := item if isinstance(item, Bout) else maker.step(item):
-                yield ended
-        if ended := maker.step(End(0.0, None)):
-            yield ended
+            if isinstance(item, Event):
+                yield from _ended_by(item, maker)
+            else:
+                yield item
+        yield from _ended_by(End(0.0, None), maker)
+
+
+def _ended_by(event: Event, maker: Bouts) -> Iterator[Entry]:
+    bout = maker.step(event)
+    return filter(None, (maker.stretches.step(event, bout), bout))
 
 
 def _open_text(path: Path) -> TextIO:
@@ -149,10 +199,16 @@ def _cause(error: Exception) -> str:
     return f"no field {error}" if isinstance(error, KeyError) else str(error)[:100]
 
 
-def _item(record: Any) -> Bout | Event:
+def _item(record: Any) -> Entry | Event:
     if not isinstance(record, dict):
         raise TypeError("not a JSON object")
     kind = record["type"]
+    if kind == "measures":
+        return _checked(Stretch(*_times(record), record.get("worn") is not False, **_measures(record)))
+    if kind == "transition":
+        return Transition(0.0, None, record["kind"], _number(record["seconds"]))
+    if kind == "status" and "still_seconds" in record:
+        return NotWorn(_number(record["t"]), None, "not_worn", "", still_s=_number(record["still_seconds"]))
     if kind == "status":
         return Status(0.0, None, str(record["state"]), "")  # type: ignore[arg-type]
     if kind not in ("bout", "prediction"):
@@ -166,16 +222,35 @@ def _item(record: Any) -> Bout | Event:
         label = label.encode(errors="backslashreplace").decode()
     if kind == "prediction":
         unix_s = None if record["time"] is None else unix_s_of(record["time"])
-        return Prediction(_number(record["t"]), unix_s, label, confidence, {})
+        return Prediction(_number(record["t"]), unix_s, label, confidence, {}, _measures(record))
+    start_s, end_s, dated, is_repeat = _times(record)
+    return _checked(Bout(label, start_s, end_s, confidence, dated, is_repeat))
+
+
+def _times(record: dict[str, Any]) -> tuple[float, float, bool, bool]:
     dated = isinstance(record["start"], str)
     start_s, end_s = map(unix_s_of if dated else _number, (record["start"], record["end"]))
-    return _checked(Bout(label, start_s, end_s, confidence, dated, record.get("repeat") is True))
+    return start_s, end_s, dated, record.get("repeat") is True
 
 
-def _checked(bout: Bout) -> Bout:
-    if not 0 <= bout.end_s - bout.start_s <= _LONGEST_BOUT_S:
+def _measures(record: dict[str, Any]) -> dict[str, Any]:
+    measures: dict[str, Any] = {}
+    for name, kind in _NUMBERS.items():
+        if (value := record.get(name)) is not None:
+            if not 0 <= (number := _number(value)) < 2**53:
+                raise ValueError(f"{name} cannot be {value!r}")
+            measures[name] = kind(number)
+    if (posture := record.get("posture")) is not None:
+        if not (isinstance(posture, str) and posture.isascii() and posture.isidentifier()):
+            raise ValueError(f"{posture!r} is not a posture")
+        measures["posture"] = posture
+    return measures
+
+
+def _checked(entry: Entry) -> Entry:
+    if not 0 <= entry.end_s - entry.start_s <= _LONGEST_BOUT_S:
         raise ValueError("the bout ends before it starts, or over a year later")
-    return bout
+    return entry
 
 
 def _number(value: Any) -> float:

@@ -10,9 +10,19 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from edge_har.events import WORKING_STATES, Bout, BoutUpdate, Change, ClockStep, Event, in_words, iso_time
+from edge_har.events import (
+    WORKING_STATES,
+    BoutUpdate,
+    Change,
+    ClockStep,
+    Event,
+    StretchUpdate,
+    in_words,
+    iso_time,
+)
 from edge_har.outputs import STALLED_S, Now, Output
-from edge_har.outputs.history.days import Day
+from edge_har.outputs.history.days import Day, Entry
+from edge_har.outputs.history.totals import Totals
 from edge_har.outputs.looks import colours_for
 from edge_har.signal.samples import ACC, Samples
 
@@ -51,24 +61,24 @@ class Feed(Generic[Item]):
 
 
 class Live(Output):
-    def __init__(self, earlier: Iterable[Bout] = ()) -> None:
+    def __init__(self, earlier: Iterable[Entry] = ()) -> None:
         self.events: Feed[Event] = Feed(1024)
         self.signal: Feed[Samples] = Feed(1024)
         self.lock = threading.Lock()
         self.now = Now()
         self._earlier = list(earlier)  # from the log
-        self._bouts: deque[Bout] = deque(maxlen=_MAX_BOUTS)
+        self._entries: deque[Entry] = deque(maxlen=_MAX_BOUTS)
         self._tick_s = time.monotonic()
 
     def emit(self, event: Event) -> None:
         with self.lock:
             self.now.add(event)
-            if isinstance(event, BoutUpdate) and event.has_ended:
-                self._bouts.append(event.bout)
-                while self._bouts[0].end_s < event.bout.end_s - _LONGEST_DAY_S:
-                    self._bouts.popleft()
+            if isinstance(event, BoutUpdate | StretchUpdate) and event.has_ended:
+                self._entries.append(ended := event.bout if isinstance(event, BoutUpdate) else event.stretch)
+                while self._entries[0].end_s < ended.end_s - _LONGEST_DAY_S:
+                    self._entries.popleft()
             elif isinstance(event, ClockStep):
-                self._bouts = deque((bout.moved(event.seconds) for bout in self._bouts), _MAX_BOUTS)
+                self._entries = deque((one.moved(event.seconds) for one in self._entries), _MAX_BOUTS)
         if event.is_printed or isinstance(event, Change):
             self.events.add(event)
 
@@ -104,11 +114,12 @@ class Live(Output):
     def today(self, snapshot: dict[str, Any]) -> dict[str, Any]:
         """The timeline spans the part of the day that has bouts."""
         with self.lock:
-            bouts = [*self._earlier, *self._bouts, self.now.bout]
+            entries = [*self._earlier, *self._entries, self.now.bout, self.now.stretch]
         day = Day.containing(time.time())
-        for bout in bouts:
-            if bout and bout.dated:
-                day.add(bout)
+        for entry in entries:
+            if entry and entry.dated:
+                day.add(entry)
+        day = day.while_worn()
         start_s = min((bout.start_s for bout in day.bouts), default=day.start_s)
         end_s = max([start_s + _SHORTEST_TIMELINE_S, *(bout.end_s for bout in day.bouts)])
         column_s = (end_s - start_s) / _TIMELINE_COLUMNS
@@ -116,6 +127,7 @@ class Live(Output):
         return {
             "day": day.name,
             "minutes": {label: round(total, 3) for label, total in minutes.items()},
+            "totals": Totals.of(day).as_record(),
             "start": iso_time(start_s),
             "end": iso_time(end_s),
             "timeline": [

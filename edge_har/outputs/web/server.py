@@ -25,8 +25,8 @@ from prometheus_client import (
 from prometheus_client.registry import Collector
 
 from edge_har.errors import EdgeHarError
-from edge_har.events import Bout
 from edge_har.outputs import Controls
+from edge_har.outputs.history.days import Entry
 from edge_har.outputs.screen import warn
 from edge_har.outputs.web.access import Access
 from edge_har.outputs.web.live import Live, signal_view
@@ -63,7 +63,7 @@ logger.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_i
 
 class WebServer(Live, Collector):
     def __init__(
-        self, access: Access, controls: Controls, earlier: Iterable[Bout], mqtt: "Delivery | None"
+        self, access: Access, controls: Controls, earlier: Iterable[Entry], mqtt: "Delivery | None"
     ) -> None:
         super().__init__(earlier)
         self._access, self._controls, self._mqtt = access, controls, mqtt

@@ -1,10 +1,10 @@
-"""Works out which of a new model's labels mean rest and walking, whatever they are called."""
+"""Works out which of a new model's labels mean rest, walking and other gaits, whatever they are called."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from edge_har.model.manifest import Manifest, Role, roles_by_name
+from edge_har.model.manifest import GAITS, Manifest, Role, roles_by_name
 from edge_har.recogniser import Recogniser
 from edge_har.signal.samples import ACC, Samples
 from edge_har_export.training.corpus import Corpus
@@ -17,15 +17,14 @@ def with_roles(corpus: Corpus) -> Manifest:
     """Roles that are given stand. One that is left goes by name, or else by the bundled model's verdict."""
     manifest = corpus.manifest
     named = roles_by_name(manifest.labels)
-    roles = {
-        label: role for label, role in named.items() if role not in manifest.roles.values()
-    } | manifest.roles
-    lacking = {"still", "walking"} - set(roles.values())
+    stated = set(manifest.roles.values()) - {"stepping"}  # there may be any number of gaits
+    roles = {label: role for label, role in named.items() if role not in stated} | manifest.roles
+    lacking = {"still", "walking", "stepping"} - set(roles.values())
     if lacking and not manifest.evaluation_only and set(ACC) <= set(manifest.channels):
         seen = {label: _seen_roles(corpus, label) for label in manifest.labels if label not in roles}
 
-        def share(label: str, role: Role) -> float:
-            return seen[label].count(role) / max(len(seen[label]), 1)
+        def share(label: str, *wanted: Role) -> float:
+            return sum(map(seen[label].count, wanted)) / max(len(seen[label]), 1)
 
         if "still" in lacking:
             roles |= {label: "still" for label in seen if share(label, "still") > _MOSTLY}
@@ -33,6 +32,9 @@ def with_roles(corpus: Corpus) -> Manifest:
         walk = max(seen, key=lambda label: share(label, "walking"), default=None)
         if "walking" in lacking and walk and share(walk, "walking") > _MOSTLY:
             roles[walk] = "walking"
+        roles |= {
+            label: "stepping" for label in seen if label not in roles and share(label, *GAITS) > _MOSTLY
+        }
     return replace(manifest, roles=roles)
 
 

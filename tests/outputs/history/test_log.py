@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from edge_har.errors import EdgeHarError
 from edge_har.outputs.history.log import BoutLog
-from edge_har.outputs.history.reader import History, older_part, recent_bouts
+from edge_har.outputs.history.reader import History, older_part, recent_entries
 from edge_har.signal.samples import Samples
 from tests.cli.commands import wait_for
 from tests.outputs.events import LABELS, NOON_S, emit_all, flickering, one_a_second, prediction
@@ -106,7 +106,7 @@ def test_a_limit_bounds_the_size_and_both_parts_are_read(path):
     assert max(path.stat().st_size, older_part(path).stat().st_size) <= 3000
     bouts = bouts_in(path)
     assert (len(bouts), bouts[-1].end_s) == (40, NOON_S + 910)
-    assert recent_bouts(path) == bouts
+    assert recent_entries(path) == bouts
 
 
 @pytest.mark.parametrize("remains", [b'{"type": "bout", "lab', b"\0" * 40 + b"x"])

@@ -11,6 +11,7 @@ const STATES = {
   stuck: ["Sensor stuck", "bad"],
   clipping: ["Clipping", "warn"],
   lagging: ["Lagging", "warn"],
+  not_worn: ["Not worn", "warn"],
 };
 const CLOCK_MARKS = 4;
 const percent = (share) => `${Math.round(share * 100)}%`;

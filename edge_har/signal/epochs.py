@@ -1,0 +1,42 @@
+"""Cuts raw acceleration into epochs, for the measures that are defined on samples as they came."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edge_har.arrays import F32, F64, Ints
+from edge_har.signal.resample import without_bad_values
+from edge_har.signal.samples import ACC, Samples
+
+
+class Epochs(NamedTuple):
+    ends_s: F64
+    edges: Ints  # the first row of each, and one past the last row
+    acc_mps2: F32
+
+
+class Epocher:
+    """An epoch is given out once a later sample has come, so it never depends on how they were chunked."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self._due_s = seconds, -np.inf
+        self._times_s: list[F64] = []
+        self._rows: list[F32] = []
+
+    def push(self, samples: Samples) -> Epochs | None:
+        if not len(samples) or not samples.has(ACC):
+            return None
+        is_first = samples.channels[: len(ACC)] == ACC
+        self._times_s.append(samples.t_s.copy())
+        self._rows.append(samples.values[:, : len(ACC)].copy() if is_first else samples.columns(ACC))
+        if self._due_s - self._seconds <= samples.t_s[-1] < self._due_s:
+            return None
+        t_s, acc_mps2 = without_bad_values(
+            np.concatenate(self._times_s), np.concatenate(self._rows), len(ACC)
+        )
+        numbers = t_s // self._seconds
+        edges = np.concatenate(([0], (numbers[1:] != numbers[:-1]).nonzero()[0] + 1))
+        whole = edges[-1]
+        self._times_s, self._rows = [t_s[whole:]], [acc_mps2[whole:]]
+        self._due_s = (numbers[-1] + 1) * self._seconds if len(t_s) else -np.inf
+        return Epochs((numbers[edges[:-1]] + 1) * self._seconds, edges, acc_mps2[:whole]) if whole else None
