@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
+    from edge_har.outputs.screen import warn
     from edge_har.outputs.stdout import Losses
     from edge_har.service.systemd import Notifier
     from edge_har.session.opening import open_run
@@ -36,6 +37,8 @@ def main(args: argparse.Namespace) -> int:
         if systemd:
             session.add(Notifier(systemd))
         session.run()
+    for warning in session.source.warnings:
+        warn(f"{session.source.info.name}: {warning}")
     return 0
 
 

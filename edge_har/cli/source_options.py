@@ -11,7 +11,7 @@ from edge_har.session.settings import Settings
 if TYPE_CHECKING:
     from edge_har.sensors.source import Source
 
-_OVERRIDES = ("baud", "format", "columns", "rate", "acc_unit", "gyro_unit", "time_unit", "acc_sign", "sensor")
+_OVERRIDES = ("baud", *(name.removesuffix("_hz") for name in Hints.__annotations__))
 
 
 class _Once(argparse.Action):
@@ -34,7 +34,7 @@ def add_source_arguments(parser: argparse.ArgumentParser, file: bool = True, req
             action=_Once,
             type=Path,
             metavar="PATH",
-            help="recording, capture, or export folder or zip",
+            help="recording, capture, logger's file, or export folder or zip",
         )
     parser.add_argument("--baud", type=int, help="found by listening unless given")
     add_override_arguments(parser)
@@ -48,6 +48,7 @@ def add_override_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--rate", type=float, metavar="HZ", help="needed for a file that holds no time")
     group.add_argument("--acc-unit", metavar="UNIT", help="m/s2, g, mg, or counts such as 8192/g")
     group.add_argument("--gyro-unit", metavar="UNIT", help="rad/s, deg/s, or counts such as 131/dps")
+    group.add_argument("--start-time", metavar="TIME", help="dates a file that has none: 2027-01-31T09:00")
     group.add_argument("--time-unit", choices=("s", "ms", "us", "ns"))
     group.add_argument(
         "--acc-sign", choices=("keep", "flip"), help="iOS gives acceleration the opposite sign"

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict
 
+from edge_har.errors import UsageError
+
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
@@ -23,6 +25,7 @@ class Hints(TypedDict, total=False):
     time_unit: str | None
     acc_sign: str | None
     sensor: str | None
+    start_time: str | None
 
 
 def open_sensor(
@@ -43,12 +46,14 @@ def open_sensor(
     from edge_har.sensors.live import LiveSource
     from edge_har.sensors.overrides import Overrides
 
+    if hints.get("start_time"):
+        raise UsageError("--start-time dates a file; a sensor's samples take the time at which they arrive")
     link = make_link(str(device), LinkOptions(baud, state_dir, clock))
     return LiveSource(link, Overrides.parse(**hints), patient=patient)
 
 
 def open_file(path: str | Path, **hints: "Unpack[Hints]") -> "Source":
-    """Read a recording or capture, or a phone's export as a file, folder or zip."""
+    """Read a recording, a capture or a logger's file, or a phone's export as a file, folder or zip."""
     from edge_har.sensors.files.source import FileSource
     from edge_har.sensors.overrides import Overrides
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import TypeVar
 
 from edge_har.errors import EdgeHarError
@@ -25,6 +26,7 @@ class Overrides:
     tick_s: float | None = None
     is_inverted: bool | None = None
     sensor: str | None = None
+    start_s: float | None = None  # the Unix time of the first sample
 
     @classmethod
     def parse(
@@ -38,6 +40,7 @@ class Overrides:
         time_unit: str | None = None,
         acc_sign: str | None = None,
         sensor: str | None = None,
+        start_time: str | None = None,
     ) -> "Overrides":
         if rate_hz is not None and not 0 < rate_hz < math.inf:
             raise EdgeHarError(f"{rate_hz:g} is not a sample rate. Give a positive number of Hz.")
@@ -53,7 +56,18 @@ class Overrides:
             _look_up(time_unit, TICKS_S.get, "a unit of time", ", ".join(TICKS_S)),
             _look_up(acc_sign, ACC_SIGNS.get, "a sign for acceleration", " or ".join(ACC_SIGNS)),
             sensor,
+            _look_up(
+                start_time, _unix_s, "a date and time", "2027-01-31T09:00, or add a zone such as +01:00"
+            ),
         )
+
+
+def _unix_s(text: str) -> float | None:
+    try:
+        unix_s = datetime.fromisoformat(str(text).replace("Z", "+00:00")).timestamp()
+    except (ValueError, OverflowError):
+        return None
+    return unix_s if 0 <= unix_s < 2**32 else None
 
 
 def _look_up(text: str | None, find: Callable[[str], T | None], what: str, choices: str) -> T | None:

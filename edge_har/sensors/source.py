@@ -65,6 +65,11 @@ class Source(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    @property
+    def warnings(self) -> list[str]:
+        """What a person should be told once the source has been read, such as what was skipped."""
+        return []
+
     def withheld(self, start_s: float, end_s: float) -> tuple[State, str] | None:
         """Why samples between these times were kept back, if any were."""
         recent = reversed(self.interpreter.calibrator.withheld)

@@ -38,6 +38,7 @@ class Settings:
     time_unit: Literal["s", "ms", "us", "ns"] | None = None
     acc_sign: Literal["keep", "flip"] | None = None
     sensor: str | None = None
+    start_time: str | None = None
     model: Path | None = _flag("FILE", "a .ehar file (default: the bundled model)")
     backend: BackendName = _flag(None, "the runtime (default: auto)", "auto")
     provider: str | None = _flag("NAME", "an onnxruntime provider, such as CUDA or TensorRT")

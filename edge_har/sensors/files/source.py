@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from edge_har.errors import EdgeHarError
 from edge_har.events import State, Status
 from edge_har.sensors.decoder import Block
 from edge_har.sensors.files import FileReader, open_bytes
+from edge_har.sensors.files.loggers import LoggerFile, logger_file
 from edge_har.sensors.interpreter import Interpreter
 from edge_har.sensors.overrides import Overrides
 from edge_har.sensors.problem import Problem
@@ -21,24 +23,33 @@ _PATIENCE_S = 600.0  # how far to look for usable samples before refusing the fi
 
 class FileSource(Source):
     live = False
+    logger: LoggerFile | None = None  # once reading has begun, if the file is a logger's
 
     def __init__(self, path: Path, overrides: Overrides) -> None:
         self._path, self._overrides = path, overrides
         self._exits = ExitStack()
         self._reader: FileReader | None = None
+        self._has_own_date = False
         self.interpreter = Interpreter(overrides, live=False)
         if not path.exists():
             raise EdgeHarError(f"{path} does not exist. Check the path.")
-        if path.suffix.lower() in (".xls", ".xlsx", ".ods", ".cwa"):
+        if path.suffix.lower() in (".xls", ".xlsx", ".ods"):
             raise EdgeHarError(f"{path} is a {path.suffix} file. Export it as CSV.")
         if path.is_char_device() and path.name.startswith(("tty", "rfcomm")):
             raise EdgeHarError(f"{path} is a serial port, not a file. Give it with --device.")
 
     @property
     def info(self) -> SourceInfo:
-        if self._reader is None:
+        if not (reader := self.logger or (self._reader and self._reader.detector)):
             return SourceInfo(str(self._path))
-        return self._info(str(self._path), self._reader.detector.format, self._reader.detector.dropped_bytes)
+        info = self._info(str(self._path), reader.format, reader.dropped_bytes)
+        return replace(info, notes=(*info.notes, *self.warnings))
+
+    @property
+    def warnings(self) -> list[str]:
+        losses = [self.logger.losses] if self.logger and self.logger.losses else []
+        is_unused = self._has_own_date and self._overrides.start_s is not None
+        return losses + (["The file has its own date, so --start-time is not used."] if is_unused else [])
 
     def events(self) -> Iterator[Samples | Status]:
         """Raises `EdgeHarError` if no part of the file is usable; an unusable part is only skipped."""
@@ -61,7 +72,7 @@ class FileSource(Source):
             if passed and not has_passed and calibrator.withheld and passed[0].t_s[0] > _BRIEF_S:
                 yield self._status(0.0, calibrator.withheld[-1][1])
                 yield self._status(float(passed[0].t_s[0]), None)
-            yield from passed
+            yield from map(self._completed, passed)
             has_passed = has_passed or bool(passed)
             if has_passed and state != (now := problem.state if problem else "ok"):
                 state = now
@@ -70,8 +81,17 @@ class FileSource(Source):
             if is_hopeless and not (has_passed or interpreter.watcher):
                 break
         if not has_passed:
-            problem = interpreter.problem
-            raise EdgeHarError(problem.detail if problem else self._emptiness())
+            cause = interpreter.problem.detail if interpreter.problem else self._emptiness()
+            raise EdgeHarError(" ".join([*self.warnings, cause]))
+
+    def _completed(self, samples: Samples) -> Samples:
+        """With what is known of the file as a whole."""
+        self._has_own_date = self._has_own_date or samples.epoch_s is not None
+        if self._overrides.start_s is not None and not self._has_own_date:
+            samples = replace(samples, epoch_s=self._overrides.start_s)
+        return (
+            replace(samples, repeats_at_rest=True) if self.logger and self.logger.repeats_at_rest else samples
+        )
 
     def _emptiness(self) -> str:
         if self._overrides.sensor:
@@ -80,6 +100,7 @@ class FileSource(Source):
 
     def _status(self, t_s: float, problem: Problem | None) -> Status:
         epoch_s = self.interpreter.timer.epoch_s
+        epoch_s = self._overrides.start_s if epoch_s is None else epoch_s
         problem = problem or Problem(self.info.describe(), "ok")
         return Status(t_s, None if epoch_s is None else epoch_s + t_s, problem.state, problem.detail)
 
@@ -89,6 +110,9 @@ class FileSource(Source):
         yield self.interpreter.finish()
 
     def _blocks(self) -> Iterator[Block]:
+        self.logger = logger_file(self._path, self._overrides)
+        if self.logger:
+            return self.logger.blocks()
         if self._path.is_dir() or self._path.suffix.lower() == ".zip":
             from edge_har.sensors.files.exports import read_export
 

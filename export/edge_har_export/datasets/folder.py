@@ -9,6 +9,7 @@ from pathlib import Path
 from edge_har.arrays import Texts
 from edge_har.errors import EdgeHarError
 from edge_har.names import check_name
+from edge_har.outputs.screen import warn
 from edge_har.sensors import Hints, open_file
 from edge_har.signal.samples import Samples
 from edge_har_export.datasets.dataset import Dataset, Recording, label_runs, labels_of, repeated
@@ -19,7 +20,7 @@ DEFAULT_LABELS: dict[str, tuple[str, ...]] = dict.fromkeys(
     ("sitting", "standing", "lying", "sleeping"), ("still",)
 )
 _NOT_DATA = re.compile(
-    r"^(readme|licen[cs]e|notes?|thumbs)\b|~$|\.(md|toml|ya?ml|ini|ehar|html|pdf|png|jpe?g|mp4|mov|py|pt|ipynb|docx)$",
+    r"^(readme|licen[cs]e|notes?|thumbs)\b|~$|^info\.labels$|\.(md|toml|ya?ml|ini|ehar|html|pdf|png|jpe?g|mp4|mov|py|pt|ipynb|docx)$",
     re.IGNORECASE,
 )
 _LABEL_SUFFIX = re.compile(r"(^|[\W_])(labels?|annotations?)(\.\w+)?$", re.IGNORECASE)
@@ -129,6 +130,8 @@ def _labels(samples: Samples, path: Path, label_file: Path | None, person: str) 
 def _read(path: Path, hints: Hints) -> Samples:
     with open_file(path, **hints) as source:
         blocks = list(source)
+    for warning in source.warnings:
+        warn(f"{path}: {warning}")
     if sum(map(len, blocks)) < 2:
         raise EdgeHarError(f"{path} holds no samples. Move it out of the folder.")
     # A gyro may join once its unit is known. The short time before that is dropped, not the gyro.
