@@ -23,13 +23,15 @@ from edge_har.model.backends import open_backend
 from edge_har.model.file import Model, load_model
 from edge_har.model.manifest import Role
 from edge_har.signal.frontend import FRONT_ENDS
-from edge_har.signal.samples import ACC, MIN_RATE_HZ, Samples
+from edge_har.signal.samples import ACC, Samples
+from edge_har.signal.unit_check import UnitCheck
 from edge_har.signal.window import Quality, Window
+from edge_har.teaching.body import up_of
 from edge_har.teaching.lessons import Learnt, LessonReport
 from edge_har.teaching.teacher import Teacher
 
 _WINDOWS_AT_ONCE = 64
-_PATIENCE_WINDOWS = 5  # a stream that starts with this many unusable windows is refused
+_AGAINST, _ALIKE = math.cos(math.radians(120)), math.cos(math.radians(40))
 
 
 class Recogniser:
@@ -73,7 +75,9 @@ class Recogniser:
         self._front_end = FRONT_ENDS[self.model.manifest.front_end]
         self._waiting: deque[tuple[Window, F32]] = deque()
         self._epoch_s: float | None = None
-        self._windows_seen, self._has_had_signal = 0, False
+        self._windows_seen = 0
+        self._units = UnitCheck(() if self.model.manifest.evaluation_only else self.model.manifest.channels)
+        self._ups: F32 | None = self.model.arrays.get("ups")  # of gravity, in training for a fixed mounting
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -98,7 +102,13 @@ class Recogniser:
                 "units, so it cannot read a sensor. Train one on recordings."
             )
         self._epoch_s = samples.epoch_s if len(samples) else self._epoch_s
+        if not self._units.has_windows:
+            self._units.check_times(samples.t_s)
         windows = self._windower.push(samples)
+        if self._ups is not None:
+            windows = [
+                replace(w, quality="inverted") if self._is_inverted(w, self._ups) else w for w in windows
+            ]
         self.qualities = [(window.t_s, window.quality) for window in windows]
         self.windows = []
         return self._classify(windows) if windows else []
@@ -172,13 +182,15 @@ class Recogniser:
     def _is_usable(self, window: Window) -> bool:
         self.quality = window.quality
         self._windows_seen += 1
-        self._has_had_signal |= window.quality != "unusable"
-        if not self._has_had_signal and self._windows_seen >= _PATIENCE_WINDOWS:
-            raise EdgeHarError(
-                "The samples are too slow, or do not hold gravity. "
-                f"Give times in seconds and acceleration in m/s² with gravity, at {MIN_RATE_HZ:g} Hz or more."
-            )
-        return window.quality not in ("stuck", "unusable")
+        return self._units.passes(window)
+
+    def _is_inverted(self, window: Window, ups: F32) -> bool:
+        """Whether gravity points against its usual direction, and as in no training window or lesson."""
+        up = up_of(window.values)
+        if not window.trusted or up.dot(ups[0]) > _AGAINST:
+            return False
+        lessons = [one.samples.columns(ACC) for one in self._teacher.lessons if one.samples.has(ACC)]
+        return bool((np.array([*ups, *map(up_of, lessons)]) @ up).max() < _ALIKE)
 
     def _predict(self, scores: F32) -> Prediction:
         window, inputs = self._waiting.popleft()

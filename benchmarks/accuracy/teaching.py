@@ -1,6 +1,7 @@
 """Ten seconds of each class, scored on the rest of the person's data."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from statistics import fmean
 from typing import NamedTuple
@@ -9,6 +10,7 @@ import numpy as np
 
 from benchmarks.accuracy.streams import Group, People, altered
 from benchmarks.accuracy.unseen_models import model_without
+from edge_har.errors import EdgeHarError
 from edge_har.model.file import Model
 from edge_har.recogniser import Recogniser
 from edge_har.signal.samples import Samples
@@ -35,7 +37,8 @@ class Pupil(NamedTuple):
     def outcome(self, labels: Sequence[str] | None = None) -> Outcome:
         recogniser = Recogniser(self.model)
         for label in self.lessons if labels is None else labels:
-            recogniser.teach(label, self.lessons[label])
+            with suppress(EdgeHarError):  # a lesson that is refused counts as not learnt
+                recogniser.teach(label, self.lessons[label])
         return replay(recogniser, self.rest)
 
 

@@ -21,7 +21,7 @@ class Lesson:
 
 @dataclass(frozen=True)
 class WearerState:
-    arrays: Arrays = field(default_factory=dict)  # keyed "<model checksum>/<adapter, or taught>/..."
+    arrays: Arrays = field(default_factory=dict)  # keyed "<model checksum>/<adapter[@sensor], or taught>/..."
     lessons: list[Lesson] = field(default_factory=list)
 
 
@@ -44,6 +44,13 @@ def merge(theirs: WearerState, ours: WearerState, shared: frozenset[int] = froze
     owners = set(map(owner_of, ours.arrays))
     arrays = {key: array for key, array in theirs.arrays.items() if owner_of(key) not in owners}
     return WearerState(arrays | ours.arrays, [v for key, v in lessons.items() if key not in dropped])
+
+
+def overruled(theirs: WearerState, ours: WearerState) -> WearerState:
+    """`merge`, where our adaptation also replaces that of their single sensors."""
+    owners = set(map(owner_of, ours.arrays))
+    arrays = {key: a for key, a in theirs.arrays.items() if owner_of(key).partition("@")[0] not in owners}
+    return merge(WearerState(arrays, theirs.lessons), ours)
 
 
 def _identify(lesson: Lesson) -> int:

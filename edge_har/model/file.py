@@ -1,6 +1,7 @@
 """The `.ehar` model file: a zip of a manifest, graphs, traced layers and arrays, with no pickle."""
 
 import json
+import re
 import zlib
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -21,6 +22,8 @@ MAX_MANIFEST_BYTES = 2**20
 # Weights hardly compress, so an archive that unpacks to far more than its size is not a model.
 MAX_PACKING_RATIO = 20
 _HEADER = "manifest.json"
+# An ONNX file starts with its IR version and a later field of ModelProto; a TFLite file has an identifier.
+_BARE_GRAPHS = {"ONNX": rb"\x08[\x01-\x1f][\x12\x1a\x22\x28\x32\x3a\x42]", "TFLite": rb"(?s).{4}TFL3"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +60,13 @@ def load_model(path: str | Path | None = None) -> Model:
     if not path.is_file():
         raise EdgeHarError(f"There is no model file at {path}. Give the path of an .ehar file.")
     with path.open("rb") as file:
+        if kind := next(
+            (name for name, start in _BARE_GRAPHS.items() if re.match(start, file.peek(8))), None
+        ):
+            raise EdgeHarError(
+                f"{path} is a bare {kind} graph, which lacks labels, a rate and statistics. "
+                "Make an .ehar file from the network with `edge-har export`."
+            )
         try:
             if (size_bytes := path.stat().st_size) > MAX_BYTES:
                 raise TooLargeError
@@ -108,6 +118,8 @@ def _check_shapes(model: Model) -> None:
         "classifier_bias": (classes,),
         **dict.fromkeys(("bn_var", "bn_gamma", "bn_beta", "bn_eps"), (arrays["bn_sizes"].sum(),)),
     }
+    if "ups" in arrays:
+        shapes["ups"] = (max(len(arrays["ups"]), 1), 3)
     for name, shape in shapes.items():
         if arrays[name].shape != shape or not np.isfinite(arrays[name]).all():
             raise ValueError(f"{name} does not fit the network")

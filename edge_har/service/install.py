@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from edge_har.adapt.profile_store import Profile, ProfileStore
-from edge_har.adapt.state import merge
+from edge_har.adapt.state import overruled
 from edge_har.atomic import write_atomically
 from edge_har.errors import EdgeHarError
 from edge_har.service.places import CONFIG_ROOT, Instance
@@ -96,7 +96,9 @@ def _bring_profiles(plan: Plan, folder: Path | None, warn: Callable[[str], None]
             # A new folder is root's at first; systemd hands it to the service's user.
             with ours.locked():
                 kept = ours.read(wearer)
-                ours.write(wearer, Profile.overruling(merge(profile.state, kept.state)) if kept else profile)
+                ours.write(
+                    wearer, Profile.overruling(overruled(profile.state, kept.state)) if kept else profile
+                )
                 if wearer == theirs.current() and not kept:
                     ours.make_current(wearer)
             brought.append(wearer)

@@ -1,9 +1,11 @@
 """Keeps a recogniser and its wearer's stored profile in step."""
 
+import os
 import time
+import zlib
 
 from edge_har.adapt.profile_store import Profile, ProfileStore
-from edge_har.adapt.state import WearerState, lesson_ids, merge, owner_of
+from edge_har.adapt.state import WearerState, below, lesson_ids, merge, owner_of, prefixed
 from edge_har.errors import EdgeHarError
 from edge_har.recogniser import Recogniser
 
@@ -13,10 +15,16 @@ UNFIT_STATE_ERRORS = (EdgeHarError, LookupError, ValueError)  # from `restore`, 
 
 
 class ProfileKeeper:
-    """Resumes `wearer` in the recogniser at once. Other processes may change the profile meanwhile."""
+    """Resumes `wearer` in the recogniser at once. Other processes may change the profile meanwhile.
 
-    def __init__(self, store: ProfileStore, wearer: str, recogniser: Recogniser) -> None:
+    With a `sensor`, the adaptation is also kept under its name, where a run with another cannot replace it.
+    A sensor that has none yet starts from the latest.
+    """
+
+    def __init__(self, store: ProfileStore, wearer: str, recogniser: Recogniser, sensor: str = "") -> None:
         self.store, self.wearer, self.recogniser = store, wearer, recogniser
+        self._shared = recogniser.owners[0]
+        self._own = f"{self._shared}@{zlib.crc32(os.fsencode(sensor)):08x}" if sensor else self._shared
         self._path = store.path(wearer)
         self._origin: str | None = None  # of the stored profile as last seen, if there was one
         self._stored_lessons: frozenset[int] = frozenset()
@@ -57,7 +65,8 @@ class ProfileKeeper:
         self._saved_at_s, self._unsaved = time.monotonic(), True
         with self.store.locked():
             state = self._take_in()
-            profile = Profile(state, self._origin or "")
+            own = WearerState(prefixed(self._own, below(self._shared, state.arrays)))
+            profile = Profile(merge(state, own), self._origin or "")
             self.store.write(self.wearer, profile)
             self._remember(profile)
         self._unsaved = self._has_warned = False
@@ -70,7 +79,7 @@ class ProfileKeeper:
         profile = self.store.read(self.wearer)
         state = profile.state if profile else WearerState()
         try:
-            self.recogniser.restore(state)
+            self.recogniser.restore(self._for_this_sensor(state))
         except UNFIT_STATE_ERRORS:  # lessons are raw samples, so they still hold
             self.store.set_aside(self.wearer)
             profile = Profile.overruling(WearerState(lessons=state.lessons))
@@ -93,10 +102,14 @@ class ProfileKeeper:
         arrays = {} if replaced else {k: v for k, v in ours.arrays.items() if owner_of(k) in owners}
         theirs = stored.state if stored else WearerState()
         state = merge(theirs, WearerState(arrays, ours.lessons), self._stored_lessons)
+        state = self._for_this_sensor(state) if replaced else state
         if replaced or lesson_ids(state) != lesson_ids(ours):
             self.recogniser.restore(state)
         self._remember(stored)
         return state
+
+    def _for_this_sensor(self, state: WearerState) -> WearerState:
+        return merge(state, WearerState(prefixed(self._shared, below(self._own, state.arrays))))
 
     def _remember(self, stored: Profile | None) -> None:
         self._origin = stored.origin if stored else None

@@ -8,11 +8,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from edge_har.adapt.profile_store import Profile, ProfileStore, decode, encode
-from edge_har.adapt.state import WearerState, merge
+from edge_har.adapt.state import WearerState, overruled
 from edge_har.errors import EdgeHarError, explain
 from edge_har.names import check_name
 from edge_har.outputs.screen import warn
 from edge_har.recogniser import Recogniser
+from edge_har.sensors.links.ports import stable_path
 from edge_har.session.lesson import learn
 from edge_har.session.profile_keeper import UNFIT_STATE_ERRORS, ProfileKeeper
 from edge_har.session.settings import Settings
@@ -48,7 +49,8 @@ class Wearers:
         )
         self.live: ProfileKeeper | None = None
         if running:
-            self.live = ProfileKeeper(self._store, self.named(settings.wearer), running)
+            self._sensor = stable_path(settings.device) if settings.device else ""
+            self.live = ProfileKeeper(self._store, self.named(settings.wearer), running, self._sensor)
 
     @property
     def current(self) -> str:
@@ -102,7 +104,7 @@ class Wearers:
         with self._store.locked():
             self._store.make_current(wearer)
         if self.live:
-            self.live = ProfileKeeper(self._store, wearer, self.live.recogniser)
+            self.live = ProfileKeeper(self._store, wearer, self.live.recogniser, self._sensor)
         return f"The wearer is now {wearer}."
 
     def _list(self) -> str:
@@ -150,7 +152,7 @@ class Wearers:
             ) from error
         with self._store.locked():
             there = self._store.read(wearer)
-            self._store.write(wearer, Profile.overruling(merge(there.state, state) if there else state))
+            self._store.write(wearer, Profile.overruling(overruled(there.state, state) if there else state))
         kept = ", beside what was taught here" if there and there.state.lessons else ""
         return f"Imported the profile as {wearer}{kept}."
 

@@ -7,8 +7,9 @@ from edge_har.arrays import F32
 
 # "full" has every channel that the model names; "no_gyro" has acceleration alone.
 Mode: TypeAlias = Literal["full", "no_gyro"]
-# Stuck and unusable windows (too few samples, or no gravity) are not classified.
-Quality: TypeAlias = Literal["ok", "clipping", "saturated", "stuck", "unusable"]
+# Stuck and unusable windows (too few samples, or no gravity) are not classified. Nor are inverted ones,
+# in which gravity points against the way that a fixed-mounting model was trained for.
+Quality: TypeAlias = Literal["ok", "clipping", "saturated", "stuck", "unusable", "inverted"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edge_har.adapt.state import Lesson
-from edge_har.arrays import F32
+from edge_har.arrays import F32, Bools
 from edge_har.errors import EdgeHarError
 from edge_har.model.manifest import Manifest
-from edge_har.signal.samples import Samples
+from edge_har.signal.resample import REACH_SAMPLES
+from edge_har.signal.samples import MIN_RATE_HZ, Samples
 from edge_har.signal.window import Mode, Window
 
 MAX_WINDOWS = 40  # of one lesson
@@ -20,6 +20,11 @@ _REACH = 1.4  # of a lesson, on top of its own spread
 _REACH_PER_LOG_LESSON = 1.2  # the more has been taught, the likelier it is that a window is some of it
 _MOST_FOR_TILT = 0.3
 _USUAL_LENGTH = 2.5
+# How near a bout's mean must come to a lesson's to overrule a class that was not taught. Less is asked of
+# a new label, since a known one that needs teaching has been shown to be easily confused.
+_CLOSE_IF_KNOWN, _CLOSE_IF_NEW = 0.7, 1.3
+_BOUT_WINDOWS = 6
+_ONE_ACTIVITY = 5.5  # its windows lie this near their mean
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,7 @@ class LessonReport:
     windows: int
     seconds: float
     resembles: str | None  # a label that it may be confused with
+    left_out_s: float = 0.0  # of some other activity
 
 
 @dataclass(frozen=True)
@@ -69,16 +75,37 @@ def duration_s(samples: Samples) -> float:
     return float(steps_s[(steps_s > 0) & (steps_s < 1)].sum())
 
 
-def windows_of(lesson: Lesson, manifest: Manifest) -> list[Window]:
-    """Sound windows from all along the lesson; none if it lacks a channel that this model needs."""
+def windows_of(samples: Samples, manifest: Manifest) -> list[Window]:
+    """A lesson's sound windows; none if it lacks a channel that this model needs."""
     try:
-        windows = manifest.windower(max(manifest.window_samples // 6, 1)).push(lesson.samples)
+        windows = manifest.windower(max(manifest.window_samples // 6, 1)).push(excerpts(samples))
     except EdgeHarError:
         return []
-    sound = [window for window in windows if window.trusted]
-    return [
-        sound[index] for index in np.linspace(0, len(sound) - 1, min(len(sound), MAX_WINDOWS)).astype(int)
-    ]
+    return [window for window in windows if window.trusted]
+
+
+def evenly(windows: list[Window], most: int) -> list[Window]:
+    return [windows[i] for i in np.linspace(0, len(windows) - 1, min(len(windows), most)).astype(int)]
+
+
+def main_activity(log_probabilities: F32, embeddings: F32) -> Bools:
+    """Which of a lesson's windows show the activity that most of them show."""
+    # Two gaits lie close together, so the network's verdict counts too.
+    points = np.hstack((_tempered(embeddings), math.sqrt(2) * np.exp(log_probabilities)))
+    norms = np.square(points).sum(axis=1)
+    near = norms[:, None] + norms - 2 * points @ points.T < _ONE_ACTIVITY
+    centre = points[near[near.sum(axis=1).argmax()]].mean(axis=0)
+    alike: Bools = np.square(points - centre).sum(axis=1) < _ONE_ACTIVITY
+    return alike
+
+
+def within(samples: Samples, windows: list[Window], manifest: Manifest) -> Samples:
+    """The samples that these windows were made from."""
+    kept = np.zeros(len(samples), bool)
+    span_s = (manifest.window_samples + 2 * REACH_SAMPLES) / manifest.rate_hz
+    for end_s in (window.t_s for window in windows):
+        kept |= (samples.t_s >= end_s - span_s) & (samples.t_s <= end_s + 1 / MIN_RATE_HZ)
+    return replace(samples, t_s=samples.t_s[kept], values=samples.values[kept])
 
 
 @dataclass(frozen=True)
@@ -95,7 +122,7 @@ class Examples:
 class Gallery:
     """Lessons gathered into arrays, so that a window costs the same few calls however many there are."""
 
-    def __init__(self, lessons: Sequence[Examples], mode: Mode) -> None:
+    def __init__(self, lessons: Sequence[Examples], mode: Mode, known: Sequence[str]) -> None:
         each = [_tempered(lesson.embeddings[mode]) for lesson in lessons]
         # Halfway to their mean, examples keep the lesson's variety without the noise of single windows.
         self._points = np.concatenate([(points + points.mean(axis=0)) / 2 for points in each])
@@ -103,6 +130,28 @@ class Gallery:
         spreads = [np.median(np.square(points - points.mean(axis=0)).sum(axis=1)) for points in each]
         self.reaches = _REACH + np.array(spreads, np.float32)
         self._ups = None if lessons[0].up is None else np.array([lesson.up for lesson in lessons])
+        self._labels = [lesson.posture_of or lesson.label for lesson in lessons]
+        self._means = np.array([points.mean(axis=0) for points in each])
+        # The mean of a varied lesson is poorly known, and may lie on a neighbour.
+        limits = [_CLOSE_IF_KNOWN if label in known else _CLOSE_IF_NEW for label in self._labels]
+        self._close = limits * np.maximum(spreads, 0.5) ** -0.6
+        self._bout_label: str | None = None
+        self._bout_mean, self._bout_windows = np.zeros_like(self._means[0]), 0
+
+    def is_close(self, embedding: F32, scores: F32, follows_gap: bool) -> bool:
+        """Whether the bout that this window belongs to is, on the whole, very like its lesson.
+
+        Single windows of two gaits overlap, but their means over a few seconds stay apart.
+        """
+        best = int(scores.argmax())
+        label = self._labels[best] if best < len(self._labels) else None
+        goes_on = label == self._bout_label and not follows_gap
+        self._bout_label, self._bout_windows = label, min(goes_on * self._bout_windows + 1, _BOUT_WINDOWS)
+        if label is None:
+            return False
+        self._bout_mean += (_tempered(embedding) - self._bout_mean) / self._bout_windows
+        offset = self._bout_mean - self._means[best]
+        return bool(offset.dot(offset) < self._close[best])
 
     def distances(self, embedding: F32) -> F32:
         """To the nearest example of each lesson."""

@@ -1,9 +1,11 @@
 """Taught labels: labelled examples in embedding space, which overrule the adapter near them."""
 
 import zlib
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 from typing import get_args
 
 import numpy as np
@@ -21,10 +23,23 @@ from edge_har.signal.frontend import FRONT_ENDS
 from edge_har.signal.samples import ACC, Samples
 from edge_har.signal.window import Mode, Window
 from edge_har.teaching.body import angles_deg, up_of
-from edge_har.teaching.lessons import Examples, Gallery, LessonReport, duration_s, excerpts, windows_of
+from edge_har.teaching.lessons import (
+    MAX_WINDOWS,
+    Examples,
+    Gallery,
+    LessonReport,
+    duration_s,
+    evenly,
+    excerpts,
+    main_activity,
+    windows_of,
+    within,
+)
 from edge_har.teaching.postures import NEAR_DEG, Posture, Postures
 
 MAX_LESSONS = 100
+_JUDGED_WINDOWS = 300
+_MOSTLY, _MOSTLY_IF_REST = 0.65, 0.8  # the least share of a lesson that must be one activity
 # Until walking has shown the mounting, a posture is named but not believed.
 _UNSURE_POSTURE, _UNSURE_STILL = 0.48, 0.42
 
@@ -48,7 +63,7 @@ class Teacher:
         self._examples: list[Examples] = []
         self._postures = Postures(self._manifest)
         for lesson in lessons:
-            if windows := windows_of(lesson, self._manifest):
+            if windows := evenly(windows_of(lesson.samples, self._manifest), MAX_WINDOWS):
                 self._add(lesson, self._read(self._spelt(lesson.label), windows), windows)
         self._index()
         self._postures.restore(below("postures", stored))
@@ -68,8 +83,9 @@ class Teacher:
             raise EdgeHarError(f"There is no role {role!r}. Choose from {', '.join(get_args(Role))}.")
         if len(self.lessons) >= MAX_LESSONS:
             raise EdgeHarError(f"A wearer can have at most {MAX_LESSONS} lessons. Forget a label first.")
-        lesson = Lesson(label, replace(excerpts(samples), labels=None), role)
-        if not (windows := windows_of(lesson, self._manifest)):
+        whole = replace(excerpts(samples), labels=None)
+        lesson = Lesson(label, self._trimmed(label, whole), role)
+        if not (windows := evenly(windows_of(lesson.samples, self._manifest), MAX_WINDOWS)):
             raise EdgeHarError(
                 f"Nothing was learnt about {label}: the recording is too short, stuck, or lacks a channel "
                 "that the model needs. Check it with `edge-har probe`, and record ten seconds."
@@ -79,7 +95,29 @@ class Teacher:
         self.lessons.append(lesson)
         self._add(lesson, examples, windows)
         self._index()
-        return LessonReport(label, len(windows), duration_s(samples), resembles)
+        seconds = duration_s(samples)
+        kept_s = seconds * (len(lesson.samples) / len(whole))
+        return LessonReport(label, len(windows), kept_s, resembles, seconds - kept_s)
+
+    def _trimmed(self, label: str, samples: Samples) -> Samples:
+        """Without whatever else the wearer did, such as getting ready."""
+        if not (windows := evenly(windows_of(samples, self._manifest), _JUDGED_WINDOWS)):
+            return samples
+        mode: Mode = "full" if all(window.mode == "full" for window in windows) else "no_gyro"
+        log_probabilities, embeddings = self._embed(windows, mode)
+        main = main_activity(log_probabilities, embeddings)
+        taken_for = [self._manifest.labels[index] for index in log_probabilities.argmax(axis=1)]
+        # Rests between sets must never pass for the exercise.
+        is_rest = (
+            self._roles.get(self._manifest.labels[log_probabilities[main].sum(axis=0).argmax()]) == "still"
+        )
+        if main.mean() < (_MOSTLY_IF_REST if is_rest else _MOSTLY):
+            seen = ", ".join(name for name, _ in Counter(taken_for).most_common(3))
+            raise EdgeHarError(
+                f"Nothing was learnt about {label}: the recording holds several activities (it looks like "
+                f"{seen}). Do {label} alone from start to end, or mark its rows in a label column."
+            )
+        return samples if main.all() else within(samples, list(compress(windows, main)), self._manifest)
 
     def revise(
         self, window: Window, inputs: F32, probabilities: F32, shared: Callable[[], F32 | None]
@@ -94,7 +132,10 @@ class Teacher:
             embedding = self._embedder.read(inputs, mode)[1]
         scores = self._galleries[mode].scores(embedding, up_of(window.values))
         self._smoother.step(scores, not window.follows_gap)
-        shares = self._smoother.belief
+        is_close = self._galleries[mode].is_close(embedding, scores, window.follows_gap)
+        shares = (
+            self._smoother.belief if is_close or self._yields[probabilities.argmax()] else self._no_lesson
+        )
         revised: F32 = shares[:-1] @ self._votes
         revised[: len(probabilities)] += shares[-1] * probabilities
         if self._any_orientation:
@@ -120,16 +161,17 @@ class Teacher:
             probabilities[chosen] += _UNSURE_POSTURE
             probabilities[still] += _UNSURE_STILL
 
+    def _embed(self, windows: list[Window], mode: Mode) -> tuple[F32, F32]:
+        """The log-probabilities and embedding of each."""
+        columns = len(ACC) if mode == "no_gyro" else None
+        read = [self._embedder.read(self._front_end(w.values[:, :columns]), mode)[:2] for w in windows]
+        return np.array([logs for logs, _ in read]), np.array([embedding for _, embedding in read])
+
     def _read(self, label: str, windows: list[Window]) -> Examples:
-        embeddings: dict[Mode, F32] = {}
-        log_probabilities = []
-        for mode in self._manifest.modes:
-            columns = len(ACC) if mode == "no_gyro" else len(self._manifest.channels)
-            fitting = [window.values[:, :columns] for window in windows if window.values.shape[1] >= columns]
-            if read := [self._embedder.read(self._front_end(values), mode)[:2] for values in fitting]:
-                log_probabilities += [logs for logs, _ in read]
-                embeddings[mode] = np.array([embedding for _, embedding in read])
-        probabilities = np.exp(log_probabilities).mean(axis=0)
+        fitting = {mode: [w for w in windows if mode in ("no_gyro", w.mode)] for mode in self._manifest.modes}
+        read = {mode: self._embed(some, mode) for mode, some in fitting.items() if some}
+        embeddings = {mode: pair[1] for mode, pair in read.items()}
+        probabilities = np.exp(np.concatenate([logs for logs, _ in read.values()])).mean(axis=0)
         if not self._any_orientation:
             return Examples(label, embeddings, probabilities, None, None)
         taken_for = self._manifest.labels[probabilities.argmax()]
@@ -157,10 +199,13 @@ class Teacher:
     def _index(self) -> None:
         lessons = self._examples
         modes = [mode for mode in self._manifest.modes if all(mode in one.embeddings for one in lessons)]
-        self._galleries = {mode: Gallery(lessons, mode) for mode in modes if lessons}
+        self._galleries = {mode: Gallery(lessons, mode, self._manifest.labels) for mode in modes if lessons}
         # All postures vote for rest first, and gravity then decides between them.
         votes = [self.labels.index(one.posture_of or one.label) for one in lessons]
         self._votes = np.eye(len(self.labels), dtype=np.float32)[votes]
+        # A class that was taught competes through its own lessons. Any other gives way only to a close match.
+        self._yields = [i in votes or role == "other" for i, role in enumerate(self._manifest.label_roles)]
+        self._no_lesson = np.eye(len(lessons) + 1, dtype=np.float32)[-1]
         self._smoother = Smoother(len(lessons) + 1, stay=0.95, evidence=1.5)
 
     def _look_alike(self, new: Examples) -> str | None:

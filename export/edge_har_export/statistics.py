@@ -9,10 +9,13 @@ from edge_har.adapt.embedding import Describer
 from edge_har.arrays import F32, F64, Ints
 from edge_har.model.backends import open_backend
 from edge_har.model.file import Model
+from edge_har.signal.samples import ACC
 from edge_har.signal.window import Mode
+from edge_har.teaching.body import up_of
 
 _FEWEST_DIMENSIONS, _MOST_DIMENSIONS = 16, 64
 _SHRINKAGE = 0.05
+_MOST_UPS = 400
 _ENOUGH_WEARERS = 20  # to know how much a class varies between people
 
 
@@ -31,6 +34,11 @@ def with_statistics(model: Model, windows: Mapping[Mode, F32], label_ids: Ints, 
             arrays[f"{mode}.class_signatures"] = _typical(embeddings, label_ids, classes).astype(np.float32)
         arrays[f"{mode}.class_moments"] = _means(moments, label_ids, classes).astype(np.float32)
     arrays["class_shares"] = (np.bincount(label_ids, minlength=classes) / len(label_ids)).astype(np.float32)
+    manifest = model.manifest
+    if manifest.front_end == "raw" and manifest.channels[:3] == ACC and not manifest.evaluation_only:
+        # The usual direction of gravity, then a sample of them all.
+        ups = np.array([up_of(window) for window in windows["full"][:: 1 + len(label_ids) // _MOST_UPS]])
+        arrays["ups"] = np.vstack((up_of(ups), ups))
     return replace(model, arrays=arrays)
 
 

@@ -72,6 +72,11 @@ class Dataset:
     def activities(self) -> list[str]:
         return sorted({label for part in self.parts for label in set(part.labels)} - {""})
 
+    def unlabelled_warning(self) -> str | None:
+        names = [f"{one.person}/{one.name}" for one in self.recordings if not any(one.labels)]
+        more = f" and {len(names) - 5} more" if len(names) > 5 else ""
+        return f"Left out, for want of labels: {', '.join(names[:5])}{more}." if names else None
+
     def key(self, person: str) -> str:
         """How a model's manifest names someone it was trained on."""
         return f"{self.name}/{person}"

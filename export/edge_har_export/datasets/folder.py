@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
 from edge_har.arrays import Texts
@@ -12,7 +13,7 @@ from edge_har.names import check_name
 from edge_har.outputs.screen import warn
 from edge_har.sensors import Hints, open_file
 from edge_har.signal.samples import Samples
-from edge_har_export.datasets.dataset import Dataset, Recording, label_runs, labels_of, repeated
+from edge_har_export.datasets.dataset import Dataset, Recording, label_runs, repeated
 from edge_har_export.datasets.label_file import has_label_heading, labels_from_file
 
 NAME = "recordings"  # not the folder's name, so that a person is recognised wherever the folder moves
@@ -24,7 +25,10 @@ _NOT_DATA = re.compile(
     re.IGNORECASE,
 )
 _LABEL_SUFFIX = re.compile(r"(^|[\W_])(labels?|annotations?)(\.\w+)?$", re.IGNORECASE)
-_MAIN_FILE = re.compile(r"(.*[\W_])?(accelerometer|totalacceleration|inertial|raw data)", re.IGNORECASE)
+_MAIN_FILE = re.compile(
+    r"(.*?[\W_])??(?:accelerometer|(?:total)?acceleration|accel|acc|inertial|raw data)([\W_].*)?",
+    re.IGNORECASE,
+)
 
 
 def find_people(root: Path, paths: Sequence[Path]) -> dict[str, list[Path]]:
@@ -81,16 +85,16 @@ def _has_letters(text: str) -> bool:
 
 def _exports(paths: Sequence[Path]) -> set[Path]:
     """The folders in which an app saved one recording, as a file for each sensor."""
-    prefixes = {path.parent: match[1] or "" for path in paths if (match := _MAIN_FILE.fullmatch(path.stem))}
-    # Names with a prefix, such as MetaWear's date, are one recording only if they all share it.
-    names = {
-        folder: [p.name for p in paths if p.parent == folder and not _is_label_file(p)] for folder in prefixes
-    }
-    return {
-        folder
-        for folder, prefix in prefixes.items()
-        if not prefix or (len(names[folder]) > 1 and all(name.startswith(prefix) for name in names[folder]))
-    }
+    exports = set()
+    for folder, group in groupby(sorted(paths, key=lambda path: path.parent), lambda path: path.parent):
+        stems = [Path(path.name.removesuffix(".gz")).stem for path in group if not _is_label_file(path)]
+        affixes = [match.groups("") for match in map(_MAIN_FILE.fullmatch, stems) if match]
+        for prefix, suffix in set(affixes) if len(set(affixes)) == 1 or ("", "") in affixes else ():
+            # Names that say more, such as MetaWear's date, are one recording only if they all say it.
+            is_shared = all(stem.startswith(prefix) if prefix else stem.endswith(suffix) for stem in stems)
+            if is_shared and (len(stems) > 1 or not prefix + suffix):
+                exports.add(folder)
+    return exports
 
 
 def _is_label_file(path: Path) -> bool:
@@ -111,7 +115,11 @@ def _paired(recordings: Sequence[Path], label_files: Sequence[Path]) -> dict[Pat
             else label_file.stem
         )
         beside = [path for path in recordings if label_file.parent in (path, path.parent)]
-        owners = [path for path in beside if stem in (path.stem, path.name)] or ([] if stem else beside)
+        owners = [
+            path
+            for path in beside
+            if stem in (path.stem, path.name, Path(path.name.removesuffix(".gz")).stem)
+        ] or ([] if stem else beside)
         if len(owners) != 1 or owners[0] in pairs:
             raise EdgeHarError(
                 f"It is unclear which recording {label_file} labels. Give each NAME.csv one NAME.labels.csv."
@@ -123,8 +131,9 @@ def _paired(recordings: Sequence[Path], label_files: Sequence[Path]) -> dict[Pat
 def _labels(samples: Samples, path: Path, label_file: Path | None, person: str) -> Texts:
     if label_file:
         return labels_from_file(label_file, samples)
-    labels = labels_of(samples)
-    return labels if any(labels) else repeated(label_from_name(path, person), len(samples))
+    if samples.labels is not None:  # a label column that is empty says that nothing is labelled
+        return samples.labels
+    return repeated(label_from_name(path, person), len(samples))
 
 
 def _read(path: Path, hints: Hints) -> Samples:

@@ -21,10 +21,16 @@ class Comparison:
     by_order: dict[Order, dict[str, Scores]]  # the headline first
     unscored: list[str]  # activities that the label map leaves out
     warnings: list[str]
+    too_brief: list[str]  # classes of which no bout could be scored
 
     @property
     def headline(self) -> dict[str, Scores]:
         return next(iter(self.by_order.values()))
+
+    def omissions(self) -> list[str]:
+        """What the figures leave out, in sentences."""
+        reasons = {"for want of a class": self.unscored, "since no bout is long enough": self.too_brief}
+        return [f"Not scored, {why}: {', '.join(names)}." for why, names in reasons.items() if names]
 
     def as_record(self) -> dict[str, Any]:
         order = next(iter(self.by_order))
@@ -37,6 +43,7 @@ class Comparison:
             "methods": records[order],
             "methods_in_file_order": records.get("files"),
             "unscored": self.unscored,
+            "too_brief": self.too_brief,
             "warnings": self.warnings,
         }
 
@@ -54,6 +61,8 @@ def compare(
     unscored: set[str] = set()
     for model, dataset in folds:
         unscored |= _unscored(dataset, label_map, model)
+        if warning := dataset.unlabelled_warning():
+            observer.warn(warning)
         if seen := [person for person in dataset.people if dataset.key(person) in model.manifest.trained_on]:
             observer.warn(
                 f"The model was trained on {', '.join(seen)}, so their figures flatter it. "
@@ -76,7 +85,8 @@ def compare(
     by_order = {order: {name: Scores(each) for name, each in row.items()} for order, row in found.items()}
     for row in by_order.values():
         check_scored(row["frozen"])
-    return Comparison(by_order, sorted(unscored), observer.warnings)
+    brief = next(iter(by_order.values()))["frozen"].left_out()
+    return Comparison(by_order, sorted(unscored), observer.warnings, brief)
 
 
 def _unscored(dataset: Dataset, label_map: LabelMap, model: Model) -> set[str]:

@@ -45,10 +45,17 @@ def replay(recogniser: Recogniser, wearing: Wearing, batch: int = 1) -> Outcome:
     """Go on from the recogniser's present state. A method that answers in batches is late by `batch`."""
     predictions = [prediction for block in wearing.blocks for prediction in recogniser.push(block)]
     manifest = recogniser.model.manifest
-    return judge(predictions + recogniser.flush(), wearing, manifest.hop_samples / manifest.rate_hz, batch)
+    hop_s, window_s = manifest.hop_samples / manifest.rate_hz, manifest.window_samples / manifest.rate_hz
+    return judge(predictions + recogniser.flush(), wearing, hop_s, batch, window_s)
 
 
-def judge(predictions: Sequence[Prediction], wearing: Wearing, hop_s: float, batch: int = 1) -> Outcome:
+def judge(
+    predictions: Sequence[Prediction],
+    wearing: Wearing,
+    hop_s: float,
+    batch: int = 1,
+    window_s: float = SETTLE_S,
+) -> Outcome:
     bouts = wearing.bouts
     made_s = np.array([prediction.t_s for prediction in predictions])
     missing_s = _missing_s(made_s, bouts[0].start_s, bouts[-1].end_s, hop_s)
@@ -59,6 +66,10 @@ def judge(predictions: Sequence[Prediction], wearing: Wearing, hop_s: float, bat
     truth: list[Classes] = [()] * len(rows)
     for bout in bouts:
         first, stop = t_s.searchsorted((bout.start_s + SETTLE_S - 1e-9, bout.end_s - 1e-9))
+        # A model with a short window is made for brief movements: its answer as one ends is what counts.
+        if first >= stop and window_s < SETTLE_S - 0.1 and bout.end_s - bout.start_s >= window_s / 2:
+            first = int(np.abs(t_s - bout.end_s).argmin())
+            stop = first + 1
         truth[first:stop] = [bout.classes] * (stop - first)
     predicted, confidence = np.array([row[1] for row in rows], object), np.array([row[2] for row in rows])
     delays_s = _delays_s(predictions, made_s, bouts, batch)

@@ -25,14 +25,14 @@ def report(title: str, comparison: Comparison, features: FeatureMap | None) -> s
     predicted = sorted({label for outcome in outcomes for label in set(outcome.predicted)} - {MISSING})
     colours = colours_for(truths + predicted)
     by_person, by_class, *means = tables(comparison)
-    unscored = f"Not scored, for want of a class: {', '.join(comparison.unscored)}." * bool(
-        comparison.unscored
-    )
     body = [
         f"<h1>{escape(title)}</h1>",
-        *(f'<p class="warning">{escape(warning)}</p>' for warning in comparison.warnings),
+        *(
+            f'<p class="warning">{escape(warning)}</p>'
+            for warning in comparison.warnings + comparison.omissions()
+        ),
         *map(_table, means),
-        f"<p>Worst change is the least that any person gains over the frozen network. {escape(unscored)}</p>",
+        "<p>Worst change is the least that any person gains over the frozen network.</p>",
         _gains(methods),
         _confusions(methods),
         _timelines(methods, colours),

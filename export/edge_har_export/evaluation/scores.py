@@ -72,6 +72,11 @@ class Scores:
     def macro_f1(self) -> float:
         return fmean(person.macro_f1 for person in self.people.values())
 
+    def left_out(self, labels: Iterable[str] = ()) -> list[str]:
+        """The classes that were performed, or are among `labels`, and have no part in any figure."""
+        performed = [bout.classes for one in self.outcomes for bout in one.bouts] + [(x,) for x in labels]
+        return sorted(map(name_of, set(performed) - set(self.pooled.truths)))
+
     def changes(self, frozen: "Scores") -> dict[str, float]:
         """Each person's points of accuracy over the frozen network."""
         return {name: person.accuracy - frozen.people[name].accuracy for name, person in self.people.items()}

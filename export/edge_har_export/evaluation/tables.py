@@ -24,9 +24,7 @@ class Table(NamedTuple):
 
 def as_text(comparison: Comparison) -> str:
     parts = [f"{title}\n{text_table(heading, rows)}" for title, heading, rows in tables(comparison)]
-    if comparison.unscored:
-        parts.append(printable(f"Not scored, for want of a class: {', '.join(comparison.unscored)}."))
-    return "\n\n".join(parts)
+    return "\n\n".join([*parts, *map(printable, comparison.omissions())])
 
 
 def tables(comparison: Comparison) -> list[Table]:

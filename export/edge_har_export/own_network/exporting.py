@@ -42,6 +42,7 @@ class Exported:
             else "The network has no BN, so only the support set adapts.",
             f"Accuracy on this data through the runtime: {self.frozen.accuracy:.1f}% frozen, "
             f"{self.stream.accuracy:.1f}% adapting. If the network was trained on it, that flatters.",
+            *[f"That leaves out {name}: no bout is long enough." for name in self.frozen.left_out()],
         ]
 
 

@@ -48,6 +48,8 @@ def train(
     sources = [Source(data, own_labels(data))] if isinstance(data, Dataset) else data
     manifest = manifest_for(sources, plan.labels or _classes(sources), plan)
     whole = _corpus(sources, manifest)
+    for warning in filter(None, (source.dataset.unlabelled_warning() for source in sources)):
+        observer.warn(warning)
     _check_amounts(whole, observer.warn)
     device = plan.device or best_device()
     recipe = plan.recipe or (

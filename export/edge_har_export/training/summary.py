@@ -16,6 +16,8 @@ def summary(trained: Trained) -> str:
     ]
     people = ", ".join(person.removeprefix("recordings/") for person in checked.people)
     figures = f"{checked.frozen.accuracy:.1f}% frozen, {checked.stream.accuracy:.1f}% adapting"
+    if left_out := checked.stream.left_out(seconds):
+        figures += f", leaving out {', '.join(left_out)} (no held-out bout is long enough)"
     verdict = (
         f"Accuracy on held-out stretches of {people}: {figures}.\n"
         "This flatters, because training saw the same wearer. Record another person for a fair figure."
