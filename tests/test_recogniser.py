@@ -68,3 +68,33 @@ def test_an_any_orientation_model_trained_without_a_gyro_needs_gravity_too():
     assert Recogniser(model).push(SAMPLES)
     with pytest.raises(EdgeHarError, match="m/s² with gravity"):
         Recogniser(model).push(replace(SAMPLES, values=SAMPLES.values / GRAVITY_MPS2))
+
+
+@pytest.mark.parametrize("size", [1, 50, len(SAMPLES)])
+@pytest.mark.parametrize(
+    ("start_s", "factor", "message"),
+    [
+        *((start_s, 1e3, "milliseconds") for start_s in (0, 1.8e9)),
+        *((start_s, 1e6, "microseconds") for start_s in (0, 1.8e9)),
+        *((start_s, 1e9, "nanoseconds") for start_s in (0, 1.8e9)),
+        (0, 0, "stand still"),
+    ],
+)
+def test_times_in_another_unit_are_named(size, start_s, factor, message):
+    recogniser, samples = Recogniser(MODEL), replace(SAMPLES, t_s=(start_s + SAMPLES.t_s) * factor)
+    with pytest.raises(EdgeHarError, match=f"{message}.*in seconds"):
+        [recogniser.push(samples[start : start + size]) for start in range(0, len(samples), size)]
+
+
+def test_a_gyro_in_degrees_is_named_before_any_movement_gets_a_label():
+    recogniser, walk = Recogniser(MODEL), simulate([("walking", 10)])
+    walk.values[:, 3:] = np.degrees(walk.values[:, 3:])
+    assert recogniser.push(walk[:200]) == []
+    with pytest.raises(EdgeHarError, match=r"deg/s.*rad/s"):
+        recogniser.push(walk[200:])
+
+
+def test_a_spin_later_on_does_not_stop_a_sound_stream():
+    samples = simulate([("walking", 20)])
+    samples.values[500:, 3:] *= 50
+    assert len(Recogniser(MODEL).push(samples)) == len(Recogniser(MODEL).push(simulate([("walking", 20)])))

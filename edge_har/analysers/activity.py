@@ -21,6 +21,10 @@ DETAILS: dict[State, str] = {
     "unusable": "The samples are too slow, or do not hold gravity. Try `edge-har probe`.",
     "clipping": "Readings reach the end of the sensor's range. Set it to ±8 g or more if you can.",
 }
+INVERTED = (
+    "Gravity points the opposite way to this model's training: the sensor is upside down, or has the iOS "
+    "sign. Wear it as in the recordings, or give --acc-sign flip."
+)
 
 
 class Activity:
@@ -121,8 +125,8 @@ class Activity:
 
     def _window(self, t_s: float, quality: Quality) -> list[Status]:
         statuses = self._check(t_s, by_clock=False)
-        changed = None if quality == "unusable" else self._health.step(t_s, quality)
-        if quality in ("stuck", "unusable"):
+        changed = None if quality in ("unusable", "inverted") else self._health.step(t_s, quality)
+        if quality in ("stuck", "unusable", "inverted"):
             self._unfit = quality
             return statuses + ([self._say(t_s, changed, DETAILS[changed])] if changed == "stuck" else [])
         self._unreported_s += self._unlabelled_s(t_s - self._hop_s)
@@ -168,6 +172,8 @@ class Activity:
         since_s = self._labelled[0] if self._has_labelled else 0.0
         if reason := self._withheld(since_s, t_s):
             return reason
+        if self._unfit == "inverted":
+            return "unusable", INVERTED
         if self._unfit:
             state: State = "stuck" if self._unfit == "stuck" else "unusable"
             return state, DETAILS[state]

@@ -15,6 +15,7 @@ from edge_har.outputs.screen import Progress, say, warn
 from edge_har.session.settings import COUNTDOWN_S, LESSON_S, Settings
 
 if TYPE_CHECKING:
+    from edge_har.model.manifest import Role
     from edge_har.session.control import Running
     from edge_har.session.lesson import LessonProgress
 
@@ -25,6 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--countdown", type=float, metavar="SECONDS", help=f"time to get ready (default: {COUNTDOWN_S:g})"
     )
+    roles = ("standing", "sitting", "walking")
+    parser.add_argument("--role", choices=roles, help="what a label of another name stands for")
     add_flags(parser, "wearer", *PLACE, *MODEL)
     add_source_arguments(parser, required=False)
 
@@ -44,7 +47,7 @@ def main(args: argparse.Namespace) -> int:
         if args.file:
             with open_source(args) as source:
                 samples = lesson_in(source, label, str(args.file))
-            said = ask(args, running, "learn", label=label, samples=pack_samples(samples))
+            said = ask(args, running, "learn", label=label, samples=pack_samples(samples), role=args.role)
         else:
             said = _follow_lesson(args, running)
     except KeyboardInterrupt:
@@ -59,7 +62,7 @@ def _follow_lesson(args: argparse.Namespace, running: "Running | None") -> str:
     countdown_s = COUNTDOWN_S if args.countdown is None else args.countdown
     teach = running.teach if running else partial(_teach_here, args)
     with closing(Progress()) as progress:
-        for now in teach(args.label, seconds, countdown_s, args.wearer):
+        for now in teach(args.label, seconds, countdown_s, args.wearer, args.role):
             if now.phase == "done":
                 return now.detail
             if now.phase == "failed":
@@ -69,14 +72,19 @@ def _follow_lesson(args: argparse.Namespace, running: "Running | None") -> str:
 
 
 def _teach_here(
-    args: argparse.Namespace, label: str, seconds: float, countdown_s: float, wearer: str | None
+    args: argparse.Namespace,
+    label: str,
+    seconds: float,
+    countdown_s: float,
+    wearer: str | None,
+    role: "Role | None",
 ) -> Iterator["LessonProgress"]:
     from edge_har.cli.reach import open_own
     from edge_har.session.lesson import LiveLesson
     from edge_har.session.wearers import Wearers
 
     wearers = Wearers(Settings.of(args))
-    lesson = LiveLesson(label, seconds, countdown_s, partial(wearers.teach, wearers.named(wearer)))
+    lesson = LiveLesson(label, seconds, countdown_s, partial(wearers.teach, wearers.named(wearer), role=role))
     if args.model:
         Settings.of(args).open_recogniser()  # a bad model should fail before the lesson, too
     with open_own(args) as sensor:

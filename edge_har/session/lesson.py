@@ -11,6 +11,7 @@ import numpy as np
 
 from edge_har.errors import EdgeHarError, explain
 from edge_har.events import WORKING_STATES, Status
+from edge_har.model.manifest import Role
 from edge_har.names import check_name
 from edge_har.outputs.screen import warn
 from edge_har.recogniser import Recogniser
@@ -156,14 +157,18 @@ def _spelling(label: str) -> str:
     return label.strip().casefold().rstrip(".")
 
 
-def learn(recogniser: Recogniser, label: str, samples: Samples) -> str:
+def learn(recogniser: Recogniser, label: str, samples: Samples, role: Role | None = None) -> str:
     """Every lesson ends here. Say what was learnt, then any warning."""
-    lesson = recogniser.teach(label, samples)
-    warning = (
-        f"\nWarning: {lesson.label} looks like {lesson.resembles}, so the two may be confused. "
-        "Teach both, or wear the sensor where they differ more."
-    )
-    return f"Learnt {lesson.label} from {lesson.seconds:.0f} s.{warning if lesson.resembles else ''}"
+    lesson = recogniser.teach(label, samples, role)
+    said = f"Learnt {lesson.label} from {lesson.seconds:.0f} s."
+    if lesson.left_out_s >= 1:
+        said += f" Left out {lesson.left_out_s:.0f} s that showed something else."
+    if lesson.resembles:
+        said += (
+            f"\nWarning: {lesson.label} looks like {lesson.resembles}, so the two may be confused. "
+            "Teach both, or wear the sensor where they differ more."
+        )
+    return said
 
 
 def _whole(seconds: float) -> int:

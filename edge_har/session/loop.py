@@ -17,7 +17,7 @@ from edge_har.analysers.steps import Steps
 from edge_har.analysers.wear import Wear
 from edge_har.errors import EdgeHarError
 from edge_har.events import End, Event, Motion, Status
-from edge_har.model.manifest import GAITS
+from edge_har.model.manifest import GAITS, Role
 from edge_har.outputs import Output
 from edge_har.recogniser import Recogniser
 from edge_har.session.interrupts import Interrupts
@@ -102,6 +102,7 @@ class Session(ExitStack):
         seconds: float = LESSON_S,
         countdown_s: float = COUNTDOWN_S,
         wearer: str | None = None,
+        role: Role | None = None,
     ) -> LiveLesson:
         """Start a lesson and return at once. It goes to `wearer`, or to whoever is the wearer now."""
         with self.lock:
@@ -111,7 +112,7 @@ class Session(ExitStack):
             pupil = (
                 partial(wearers.teach, wearers.named(wearer)) if wearers else partial(learn, self.recogniser)
             )
-            self._lesson = LiveLesson(label, seconds, countdown_s, pupil)
+            self._lesson = LiveLesson(label, seconds, countdown_s, partial(pupil, role=role))
             return self._lesson
 
     def _step(self, item: Samples | Status) -> list[Event]:

@@ -10,6 +10,7 @@ import numpy as np
 from edge_har.adapt.profile_store import Profile, ProfileStore, decode, encode
 from edge_har.adapt.state import WearerState, overruled
 from edge_har.errors import EdgeHarError, explain
+from edge_har.model.manifest import Role
 from edge_har.names import check_name
 from edge_har.outputs.screen import warn
 from edge_har.recogniser import Recogniser
@@ -59,9 +60,9 @@ class Wearers:
     def named(self, wearer: str | None) -> str:
         return self.current if wearer is None else check_name(wearer, "wearer name")
 
-    def teach(self, wearer: str, label: str, samples: Samples) -> str:
+    def teach(self, wearer: str, label: str, samples: Samples, role: Role | None = None) -> str:
         keeper = self._resume(wearer)
-        said = learn(keeper.recogniser, label, samples)
+        said = learn(keeper.recogniser, label, samples, role)
         keeper.save()
         return f"{said}\nSaved for the wearer {wearer}."
 
@@ -88,7 +89,9 @@ class Wearers:
             "list": self._list,
             "show": lambda: self._show(wearer),
             "use": lambda: self._use(wearer),
-            "learn": lambda: self.teach(wearer, request["label"], unpack_samples(request["samples"])),
+            "learn": lambda: self.teach(
+                wearer, request["label"], unpack_samples(request["samples"]), request.get("role")
+            ),
             "forget": lambda: self._forget(wearer, check_name(request["label"], "label")),
             "reset": lambda: self._reset(wearer, request["keep_lessons"]),
             "export": lambda: pack(self._read(wearer)),

@@ -24,7 +24,8 @@ _USUAL_LENGTH = 2.5
 # a new label, since a known one that needs teaching has been shown to be easily confused.
 _CLOSE_IF_KNOWN, _CLOSE_IF_NEW = 0.7, 1.3
 _BOUT_WINDOWS = 6
-_ONE_ACTIVITY = 5.5  # its windows lie this near their mean
+_TWO_ACTIVITIES = 5.0  # their means lie at least this far apart
+_TAKEN_FOR = 0.8
 
 
 @dataclass(frozen=True)
@@ -91,12 +92,20 @@ def evenly(windows: list[Window], most: int) -> list[Window]:
 def main_activity(log_probabilities: F32, embeddings: F32) -> Bools:
     """Which of a lesson's windows show the activity that most of them show."""
     # Two gaits lie close together, so the network's verdict counts too.
-    points = np.hstack((_tempered(embeddings), math.sqrt(2) * np.exp(log_probabilities)))
-    norms = np.square(points).sum(axis=1)
-    near = norms[:, None] + norms - 2 * points @ points.T < _ONE_ACTIVITY
-    centre = points[near[near.sum(axis=1).argmax()]].mean(axis=0)
-    alike: Bools = np.square(points - centre).sum(axis=1) < _ONE_ACTIVITY
-    return alike
+    points = np.hstack((_tempered(embeddings), math.sqrt(2) * np.exp(log_probabilities)), dtype=np.float32)
+    main = np.ones(len(points), bool)
+    while main.sum() > 3:  # split them in two along their widest direction, while the parts lie far apart
+        centred = points[main] - points[main].mean(axis=0)
+        places = centred @ np.linalg.svd(centred, full_matrices=False)[2][0]
+        if np.ptp(places) ** 2 < _TWO_ACTIVITIES:
+            break
+        upper = places > 0
+        for _ in range(5):
+            upper = places > (places[upper].mean() + places[~upper].mean()) / 2
+        if (places[upper].mean() - places[~upper].mean()) ** 2 < _TWO_ACTIVITIES:
+            break
+        main[main.copy()] = upper if upper.mean() > 0.5 else ~upper
+    return main
 
 
 def within(samples: Samples, windows: list[Window], manifest: Manifest) -> Samples:
@@ -118,6 +127,11 @@ class Examples:
     up: F32 | None  # gravity's direction, where the embedding ignores it
     posture_of: str | None  # for a posture, the label of rest that it divides
 
+    def twin(self, known: Sequence[str]) -> str | None:
+        """For a new label, the class that the network cannot tell it from."""
+        is_twin = self.label not in known and self.probabilities.max() > _TAKEN_FOR
+        return known[self.probabilities.argmax()] if is_twin else None
+
 
 class Gallery:
     """Lessons gathered into arrays, so that a window costs the same few calls however many there are."""
@@ -131,6 +145,7 @@ class Gallery:
         self.reaches = _REACH + np.array(spreads, np.float32)
         self._ups = None if lessons[0].up is None else np.array([lesson.up for lesson in lessons])
         self._labels = [lesson.posture_of or lesson.label for lesson in lessons]
+        self._twins = [lesson.twin(known) for lesson in lessons]
         self._means = np.array([points.mean(axis=0) for points in each])
         # The mean of a varied lesson is poorly known, and may lie on a neighbour.
         limits = [_CLOSE_IF_KNOWN if label in known else _CLOSE_IF_NEW for label in self._labels]
@@ -138,8 +153,8 @@ class Gallery:
         self._bout_label: str | None = None
         self._bout_mean, self._bout_windows = np.zeros_like(self._means[0]), 0
 
-    def is_close(self, embedding: F32, scores: F32, follows_gap: bool) -> bool:
-        """Whether the bout that this window belongs to is, on the whole, very like its lesson.
+    def overrules(self, rival: str, embedding: F32, scores: F32, follows_gap: bool) -> bool:
+        """Whether the bout that this window belongs to is so like its lesson that `rival` must give way.
 
         Single windows of two gaits overlap, but their means over a few seconds stay apart.
         """
@@ -151,7 +166,7 @@ class Gallery:
             return False
         self._bout_mean += (_tempered(embedding) - self._bout_mean) / self._bout_windows
         offset = self._bout_mean - self._means[best]
-        return bool(offset.dot(offset) < self._close[best])
+        return rival == self._twins[best] or bool(offset.dot(offset) < self._close[best])
 
     def distances(self, embedding: F32) -> F32:
         """To the nearest example of each lesson."""

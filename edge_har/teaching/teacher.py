@@ -83,6 +83,13 @@ class Teacher:
             raise EdgeHarError(f"There is no role {role!r}. Choose from {', '.join(get_args(Role))}.")
         if len(self.lessons) >= MAX_LESSONS:
             raise EdgeHarError(f"A wearer can have at most {MAX_LESSONS} lessons. Forget a label first.")
+        if samples.labels is not None:  # rows that bear the label are the lesson, if there are any
+            own = np.isin(
+                samples.labels, [x for x in set(samples.labels) if x.casefold() == label.casefold()]
+            )
+            samples = (
+                Samples(samples.t_s[own], samples.values[own], samples.channels) if own.any() else samples
+            )
         whole = replace(excerpts(samples), labels=None)
         lesson = Lesson(label, self._trimmed(label, whole), role)
         if not (windows := evenly(windows_of(lesson.samples, self._manifest), MAX_WINDOWS)):
@@ -109,7 +116,7 @@ class Teacher:
         taken_for = [self._manifest.labels[index] for index in log_probabilities.argmax(axis=1)]
         # Rests between sets must never pass for the exercise.
         is_rest = (
-            self._roles.get(self._manifest.labels[log_probabilities[main].sum(axis=0).argmax()]) == "still"
+            self.roles.get(self._manifest.labels[log_probabilities[main].sum(axis=0).argmax()]) == "still"
         )
         if main.mean() < (_MOSTLY_IF_REST if is_rest else _MOSTLY):
             seen = ", ".join(name for name, _ in Counter(taken_for).most_common(3))
@@ -132,10 +139,9 @@ class Teacher:
             embedding = self._embedder.read(inputs, mode)[1]
         scores = self._galleries[mode].scores(embedding, up_of(window.values))
         self._smoother.step(scores, not window.follows_gap)
-        is_close = self._galleries[mode].is_close(embedding, scores, window.follows_gap)
-        shares = (
-            self._smoother.belief if is_close or self._yields[probabilities.argmax()] else self._no_lesson
-        )
+        rival = int(probabilities.argmax())
+        wins = self._galleries[mode].overrules(self.labels[rival], embedding, scores, window.follows_gap)
+        shares = self._smoother.belief if wins or self._yields[rival] else self._no_lesson
         revised: F32 = shares[:-1] @ self._votes
         revised[: len(probabilities)] += shares[-1] * probabilities
         if self._any_orientation:
@@ -219,6 +225,5 @@ class Teacher:
             for old, distance, reach in zip(self._examples, distances, gallery.reaches, strict=True):
                 if distance < reach and old.label != new.label:
                     return old.label
-        taken_for = self._manifest.labels[new.probabilities.argmax()]
-        is_new = new.label not in self._manifest.labels and self.roles.get(taken_for) != "other"
-        return taken_for if is_new and new.probabilities.max() > 0.9 else None
+        twin = new.twin(self._manifest.labels)
+        return twin if twin and self.roles.get(twin) != "other" else None

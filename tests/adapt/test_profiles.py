@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import time
+import tracemalloc
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +17,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge_har.adapt.profile_store import DamagedProfileError, Profile, ProfileStore, decode, encode
-from edge_har.adapt.state import Lesson, WearerState, owner_of
+from edge_har.adapt.state import Lesson, WearerState, overruled, owner_of
 from edge_har.archive import pack, unpack
 from edge_har.errors import EdgeHarError
 from edge_har.recogniser import Recogniser
@@ -294,3 +295,38 @@ def test_a_newer_profile_is_refused_and_left_alone(store):
     with pytest.raises(EdgeHarError, match="Upgrade"):
         resume(store)
     assert store.path("ann").read_bytes() == content.getvalue()
+
+
+def test_each_sensor_of_one_wearer_keeps_its_adaptation(store):
+    def start(sensor):
+        return ProfileKeeper(store, "ann", Recogniser(), sensor)
+
+    def seen(sensor):
+        return list(start(sensor).recogniser.learnt().seen_s)
+
+    wrist, waist = start("/dev/wrist"), start("/dev/waist")
+    wrist.recogniser.push(simulate([("walking", 20)]))
+    waist.recogniser.push(simulate([("running", 20)]))
+    for keeper in (wrist, waist, wrist):
+        keeper.save()
+    teach(store, "squats")
+    waist.save()
+    assert [seen(name) for name in ("/dev/wrist", "/dev/waist")] == [["walking"], ["running"]]
+    assert seen("/dev/new") == seen("") == ["running"]
+
+    other = Recogniser()
+    other.push(simulate([("still", 20)]))
+    with store.locked():
+        store.write("ann", Profile.overruling(overruled(store.read("ann").state, other.state())))
+    wrist.refresh()
+    assert list(wrist.recogniser.learnt().seen_s) == seen("/dev/waist") == ["still"]
+
+
+def test_a_small_file_with_a_vast_header_is_refused_unread():
+    content = pack({"profile.json": b"[" + b"{}," * 2_000_000 + b"{}]"}, zipfile.ZIP_DEFLATED)
+    tracemalloc.start()
+    with pytest.raises(DamagedProfileError):
+        decode(content, "wide")
+    _, peak_bytes = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak_bytes < 2**20

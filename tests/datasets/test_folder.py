@@ -1,12 +1,15 @@
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from edge_har import Samples, open_file
 from edge_har.errors import EdgeHarError
 from edge_har.sensors.simulator import simulate
 from edge_har_export.datasets import load_dataset
-from edge_har_export.datasets.dataset import label_runs
+from edge_har_export.datasets.dataset import label_runs, repeated
 from edge_har_export.datasets.folder import label_from_name
 from tests.datasets.made import write
 
@@ -79,3 +82,43 @@ def test_the_file_at_fault_is_named(tmp_path):
     (tmp_path / "ann/labels.csv").rename(tmp_path / "ann/shopping.csv")
     with pytest.raises(EdgeHarError, match=r"shopping\.csv"):
         load_dataset(tmp_path)
+
+
+def test_an_empty_label_column_is_unlabelled_whatever_the_name(tmp_path):
+    write(tmp_path / "ann/session.csv", TWO)
+    write(tmp_path / "ann/monday.csv", replace(TWO, labels=repeated("", len(TWO))))
+    dataset = load_dataset(tmp_path)
+    assert dataset.activities == ["still", "walking"]
+    assert "ann/monday.csv" in dataset.unlabelled_warning()
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        [
+            f"A_MetaWear_2019-01-11T16.10.08.270_C427_{end}Hz_1.4.4.csv"
+            for end in ("Accelerometer_50.0", "Gyroscope_50.0")
+        ],
+        ["acc_01.csv", "gyro_01.csv"],
+        ["Accelerometer.csv", "Gyroscope.csv"],
+    ],
+)
+def test_a_folder_that_run_reads_as_one_recording_is_one(tmp_path, names):
+    (folder := tmp_path / "ann/squat-0111").mkdir(parents=True)
+    for name, unit, values in zip(
+        names, ("g", "deg/s"), (TWO.values[:, :3] / 9.81, np.degrees(TWO.values[:, 3:])), strict=True
+    ):
+        header = ",".join(["epoch (ms)", *(f"{axis}-axis ({unit})" for axis in "xyz")])
+        np.savetxt(
+            folder / name, np.c_[1.8e12 + 1000 * TWO.t_s, values], "%.4f", ",", header=header, comments=""
+        )
+    (recording,) = load_dataset(tmp_path).recordings
+    with open_file(folder) as source:
+        assert np.array_equal(recording.samples.values, Samples.join(list(source)).values)
+    assert (recording.person, set(recording.labels), len(recording.samples.channels)) == ("ann", {"squat"}, 6)
+
+
+def test_recordings_that_only_mention_a_sensor_stay_apart(tmp_path):
+    for name in ("acc_walking.csv", "acc_rowing.csv", "still.csv"):
+        write(tmp_path / "ann" / name, TWO)
+    assert len(load_dataset(tmp_path).recordings) == 3

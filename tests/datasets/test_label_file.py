@@ -30,6 +30,12 @@ def labelled(path, text, samples=SAMPLES):
         "1.5 20 stairs up\n20   75 rowing\n",
         'activity, note, startTime, endTime\n"stairs up", "a, b", 0:01.5, 0:20\nrowing, , 00:00:20, 1:15\n',
         "start_ms,end_ms,label\n1500,20000,stairs up\n20000,75000,rowing\n",
+        "start,duration,label\n1.5,18.5,stairs up\n20,55,rowing\n",
+        "onset\tduration\ttrial_type\n1.5\t18.5\tstairs up\n20\t55\trowing\n",
+        "Length (ms),Start (s),Activity\n18500,1.5,stairs up\n55000,20,rowing\n",
+        "start,duration,end,label\n1.5,18.5,20,stairs up\n20,55,75,rowing\n",
+        "start (min),end (min),label\n0.025,0:20,stairs up\n0:20,1.25,rowing\n",
+        "start [µs],end,label\n1500000,20000000,stairs up\n20000000,75000000,rowing\n",
         "1800000001.5,1800000020,stairs up\n2027-01-15T08:00:20Z,2027-01-15T09:01:15+01:00,rowing",
     ],
 )
@@ -41,6 +47,9 @@ def test_however_it_is_saved(tmp_path, text):
     ("text", "message"),
     [
         ("start,end,label\n", "no row of start,end,label"),
+        ("start_frame,end_frame,label\n0,10,a\n", "'frame' in the heading .* is not a unit"),
+        ("Beginn,Dauer,Tätigkeit\n5,10,a\n", "line 1: the heading .* is not understood"),
+        ("start (hh:mm),end (hh:mm),label\n0:00,0:30,a\n", "0 to 1800 s lies outside"),
         ("0,10,a\n20,15,b\n", "line 2: .* is not a start, a later end"),
         ("0,10,a\nsoon,20,b\n", "line 2"),
         ("0,10,a\n#VALUE!,20,b\n", "line 2"),

@@ -33,7 +33,7 @@ def test_the_page_stands_alone_and_keeps_names_as_text(tool, tmp_path):
         page.goto((tmp_path / "report.html").as_uri(), timeout=90_000)
         assert (len(requests), messages, page.locator("img").count()) == (1, [], 0)
         assert page.locator("h1").inner_text() == MARKUP
-        assert f"trained on {MARKUP}," in page.locator(".warning").inner_text()
+        assert f"trained on {MARKUP}," in page.locator(".warning").first.inner_text()
         assert page.locator(".matrix").count() == 4
         assert page.locator(".matrix").first.locator("[scope=row]").all_inner_texts() == [
             MARKUP,

@@ -166,3 +166,10 @@ def test_the_command_says_so_in_one_line(path, capsys, content, cause):
     assert main(["bench", "--model", str(path)]) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line
+
+
+@pytest.mark.parametrize(("backend", "kind"), [("onnx", "ONNX"), ("tflite", "TFLite")])
+def test_a_bare_graph_is_called_what_it_is(path, backend, kind):
+    path.write_bytes(load_model(FORMAT_1).graphs[backend])
+    with pytest.raises(EdgeHarError, match=f"is a bare {kind} graph.*edge-har export"):
+        load_model(path)

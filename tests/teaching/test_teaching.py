@@ -116,10 +116,12 @@ def test_a_look_alike_is_pointed_out():
 
 def test_a_long_recording_is_sampled_from_end_to_end():
     recogniser = Recogniser()
-    lesson = recogniser.teach("circuit", simulate([("squatting", 600), ("jumping", 600)], rate_hz=25))
+    lesson = recogniser.teach("squats", simulate([("squatting", 1200)], rate_hz=25))
+    kept = recogniser.state().lessons[0].samples
     assert lesson.seconds == pytest.approx(1200, abs=1)
-    assert duration_s(recogniser.state().lessons[0].samples) <= MAX_KEPT_S
-    assert set(usual(recogniser, routine("squatting", "jumping")).values()) == {"circuit"}
+    assert duration_s(kept) <= MAX_KEPT_S
+    assert np.ptp(kept.t_s) > 1100
+    assert usual(recogniser, routine("squatting")) == {"squatting": "squats"}
 
 
 @pytest.mark.parametrize("fault", ["short", "stuck", "no acceleration"])

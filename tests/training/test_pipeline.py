@@ -4,11 +4,16 @@ import numpy as np
 import pytest
 
 from edge_har.adapt.stream import CANDIDATES
+from edge_har.cli.main import main
 from edge_har.errors import EdgeHarError
-from edge_har.model.file import load_model
+from edge_har.model.file import load_model, save_model
+from edge_har.recogniser import Recogniser
 from edge_har_export.datasets import load_dataset
+from edge_har_export.datasets.dataset import Dataset, Recording, label_runs
 from edge_har_export.datasets.label_map import own_labels
+from edge_har_export.evaluation.comparison import compare
 from edge_har_export.evaluation.protocol import score
+from edge_har_export.evaluation.tables import as_text
 from edge_har_export.progress import Observer
 from edge_har_export.training.corpus import Source
 from edge_har_export.training.leave_one_out import leave_one_out
@@ -99,3 +104,43 @@ def test_data_that_cannot_be_learnt_is_refused():
         train(made.dataset(activities=["walking"], seconds=3))
     with pytest.raises(EdgeHarError, match=r"No bout of running, still, walking .* \(1\.00 s\)"):
         train(made.dataset(seconds=0.5))
+
+
+def test_brief_movements_are_scored_or_said_to_be_left_out():
+    samples = made.wearer(0, [("still", 4), ("running", 1.3), ("still", 4), ("jumping", 1.3)] * 6)
+    dataset = Dataset("made", recordings=[Recording("ann", "all", samples)])
+    trained = train(dataset, QUICK)
+    scores = score(trained.model, dataset, "frozen")
+    assert [scores.pooled.total((label,)) for label in ("running", "jumping")] == [6, 6]
+    assert "leaving out" not in summary(trained)
+    bundled = compare([(load_model(), dataset)], own_labels(dataset), ["frozen"])
+    assert bundled.as_record()["too_brief"] == ["jumping", "running"]
+    assert "long enough: jumping, running." in as_text(bundled)
+    checked = replace(trained.validation, stream=bundled.headline["frozen"])
+    assert "leaving out jumping, running" in summary(replace(trained, validation=checked))
+
+
+@pytest.mark.parametrize("signs", [[-1, -1, -1, 1, 1, 1], [-1, -1, 1, -1, -1, 1]], ids=["iOS", "upside down"])
+def test_a_fixed_mounting_notices_an_inverted_sensor(reference, tmp_path, capsys, signs):
+    hapt = load_dataset(reference("data/hapt"), ["1", "2"])
+    source = Source(
+        hapt.only(["1"]), {name: (name,) for name in ("walking", "standing", "lying")}, held_out=[]
+    )
+    model = train([source], Plan(mounting="fixed", steps=2)).model
+    worn = hapt.only(["2"]).recordings[0].samples
+    usual = Recogniser(model)
+    usual.push(worn)
+    assert "inverted" not in dict(usual.qualities).values()
+
+    standing = worn[next(rows for label, rows in label_runs(worn.labels) if label == "standing")]
+    inverted = replace(standing, values=standing.values * np.float32(signs))
+    save_model(model, tmp_path / "fixed.ehar")
+    path = made.write(tmp_path / "inverted.csv", inverted)
+    command = ["run", "--file", str(path), "--model", str(tmp_path / "fixed.ehar")]
+    assert main(command) == 1
+    said = capsys.readouterr()
+    assert ('"prediction"' in said.out, "upside down, or has the iOS sign" in said.err) == (False, True)
+    assert main([*command, "--acc-sign", "flip"]) == 0
+
+    usual.teach("handstand", inverted)
+    assert usual.push(inverted)[-1].label == "handstand"
