@@ -26,12 +26,11 @@ from edge_har.signal.frontend import FRONT_ENDS
 from edge_har.signal.samples import ACC, Samples
 from edge_har.signal.unit_check import UnitCheck
 from edge_har.signal.window import Quality, Window
-from edge_har.teaching.body import up_of
+from edge_har.teaching.body import is_inverted, up_of
 from edge_har.teaching.lessons import Learnt, LessonReport
 from edge_har.teaching.teacher import Teacher
 
 _WINDOWS_AT_ONCE = 64
-_AGAINST, _ALIKE = math.cos(math.radians(120)), math.cos(math.radians(40))
 
 
 class Recogniser:
@@ -185,12 +184,11 @@ class Recogniser:
         return self._units.passes(window)
 
     def _is_inverted(self, window: Window, ups: F32) -> bool:
-        """Whether gravity points against its usual direction, and as in no training window or lesson."""
-        up = up_of(window.values)
-        if not window.trusted or up.dot(ups[0]) > _AGAINST:
+        """A lesson may have been given that way up on purpose."""
+        if not (window.trusted and is_inverted(window.values, ups)):
             return False
-        lessons = [one.samples.columns(ACC) for one in self._teacher.lessons if one.samples.has(ACC)]
-        return bool((np.array([*ups, *map(up_of, lessons)]) @ up).max() < _ALIKE)
+        taught = [up_of(one.samples.columns(ACC)) for one in self._teacher.lessons if one.samples.has(ACC)]
+        return is_inverted(window.values, np.array([*ups, *taught]))
 
     def _predict(self, scores: F32) -> Prediction:
         window, inputs = self._waiting.popleft()

@@ -12,6 +12,7 @@ _MEMORY_WINDOWS = 20
 # A change of gait moves the axes too: up a little, and ahead a lot.
 _TILTED_DEG, _TURNED_DEG = 20.0, 70.0
 UP, UNKNOWN, DOWN = 1, 0, -1
+_AGAINST, _ALIKE = math.cos(math.radians(120)), math.cos(math.radians(40))
 _REACH_S = 1.0
 _LEAST_SPEED_MPS = 0.13  # fidgeting stays below this, and sitting down goes well above
 
@@ -25,6 +26,12 @@ def up_of(values: F32) -> F32:
 def angles_deg(directions: F32, other: F32) -> F32:
     degrees: F32 = np.degrees(np.arccos(np.clip(directions @ other, -1, 1)))
     return degrees
+
+
+def is_inverted(values: F32, ups: F32) -> bool:
+    """Whether gravity points against the first of these directions, the usual one, and as in none."""
+    up = up_of(values)
+    return bool(up.dot(ups[0]) < _AGAINST and (ups @ up).max() < _ALIKE)
 
 
 class Mounting:

@@ -24,7 +24,7 @@ _USUAL_LENGTH = 2.5
 # a new label, since a known one that needs teaching has been shown to be easily confused.
 _CLOSE_IF_KNOWN, _CLOSE_IF_NEW = 0.7, 1.3
 _BOUT_WINDOWS = 6
-_TWO_ACTIVITIES = 5.0  # their means lie at least this far apart
+_TWO_ACTIVITIES, _BY_CHANCE = 4.5, 60.0  # how far apart their means lie; further, if there are few windows
 _TAKEN_FOR = 0.8
 
 
@@ -93,16 +93,16 @@ def main_activity(log_probabilities: F32, embeddings: F32) -> Bools:
     """Which of a lesson's windows show the activity that most of them show."""
     # Two gaits lie close together, so the network's verdict counts too.
     points = np.hstack((_tempered(embeddings), math.sqrt(2) * np.exp(log_probabilities)), dtype=np.float32)
-    main = np.ones(len(points), bool)
+    main, apart = np.ones(len(points), bool), _TWO_ACTIVITIES + _BY_CHANCE / len(points)
     while main.sum() > 3:  # split them in two along their widest direction, while the parts lie far apart
         centred = points[main] - points[main].mean(axis=0)
         places = centred @ np.linalg.svd(centred, full_matrices=False)[2][0]
-        if np.ptp(places) ** 2 < _TWO_ACTIVITIES:
+        if np.ptp(places) ** 2 < apart:
             break
         upper = places > 0
         for _ in range(5):
             upper = places > (places[upper].mean() + places[~upper].mean()) / 2
-        if (places[upper].mean() - places[~upper].mean()) ** 2 < _TWO_ACTIVITIES:
+        if (places[upper].mean() - places[~upper].mean()) ** 2 < apart:
             break
         main[main.copy()] = upper if upper.mean() > 0.5 else ~upper
     return main
@@ -130,7 +130,7 @@ class Examples:
     def twin(self, known: Sequence[str]) -> str | None:
         """For a new label, the class that the network cannot tell it from."""
         is_twin = self.label not in known and self.probabilities.max() > _TAKEN_FOR
-        return known[self.probabilities.argmax()] if is_twin else None
+        return known[int(self.probabilities.argmax())] if is_twin else None
 
 
 class Gallery:

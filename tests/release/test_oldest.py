@@ -1,8 +1,13 @@
-"""The runtime on the oldest Python that it supports, with each library at its declared minimum."""
+"""The runtime on the oldest Python, and the workstation, with each library at its declared minimum."""
+
+import sys
+import sysconfig
 
 import pytest
+from packaging.requirements import Requirement
 
 from edge_har.model.backends import BACKENDS
+from edge_har.toml_file import read_table
 from tests.release.installs import PROJECT, checkout_predictions, predictions, run, uv
 
 # Those that need no PyTorch and do not wait on a clock.
@@ -17,6 +22,10 @@ RUNTIME_TESTS = [
     "tests/service/test_config.py",
     "tests/signal",
     "tests/test_recogniser.py",
+]
+WORKSTATION_TESTS = [
+    "tests/training/test_roles.py::test_train_stores_the_roles_and_names_a_wrong_one",
+    "tests/transfer/test_labelling.py",
 ]
 
 
@@ -47,3 +56,41 @@ def test_the_oldest_runtime_gives_the_same_labels_as_the_newest(oldest_python, r
     new = checkout_predictions(recording, "--backend", backend)
     assert new
     assert [record["label"] for record in old] == [record["label"] for record in new]
+
+
+def test_the_oldest_libraries_train_a_model(tmp_path):
+    """PyTorch alone is this environment's own, since its oldest release is a download of 3 GB."""
+    python, without = tmp_path / "venv/bin/python", tmp_path / "without.txt"
+    without.write_text("torch; sys_platform == 'never'")
+    uv("venv", "--python", sys.executable, tmp_path / "venv")
+    project = ["--requirements", PROJECT / "pyproject.toml", "--extra=train", "--overrides", without]
+    uv("pip", "install", "--python", python, "--resolution=lowest-direct", "--only-binary=:all:", *project)
+    (packages,) = (tmp_path / "venv").glob("lib/*/site-packages")
+    (packages / "rest.pth").write_text(f"{sysconfig.get_path('purelib')}\n{PROJECT}\n{PROJECT / 'export'}\n")
+    assert run(python, "-c", "import onnx; print(onnx.__version__)").startswith("1.16.")
+    run(
+        python,
+        "-m",
+        "pytest",
+        "-q",
+        "-p",
+        "no:cacheprovider",
+        *WORKSTATION_TESTS,
+        cwd=PROJECT,
+        PYTHONMALLOC="debug",
+    )
+
+
+@pytest.mark.parametrize(
+    ("extra", "name", "versions"),
+    [
+        (None, "onnxruntime", ["1.21.0"]),
+        ("tflite", "ai-edge-litert", ["2.1.0", "2.1.1", "2.1.2", "2.1.3", "2.1.4"]),
+        ("train", "ai-edge-litert", ["1.2.0", "2.0.3", "2.1.0", "2.1.4"]),
+    ],
+)
+def test_releases_known_to_be_bad_are_excluded(extra, name, versions):
+    project = read_table(PROJECT / "pyproject.toml", "")["project"]
+    lines = project["optional-dependencies"][extra] if extra else project["dependencies"]
+    (requirement,) = (one for one in map(Requirement, lines) if one.name == name)
+    assert list(requirement.specifier.filter(versions)) == []

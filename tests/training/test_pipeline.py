@@ -20,6 +20,7 @@ from edge_har_export.training.leave_one_out import leave_one_out
 from edge_har_export.training.pipeline import train
 from edge_har_export.training.plan import Plan
 from edge_har_export.training.summary import summary
+from edge_har_export.transfer.pipeline import transfer
 from tests.datasets import made
 
 QUICK = Plan(steps=40, refit=False)
@@ -141,6 +142,9 @@ def test_a_fixed_mounting_notices_an_inverted_sensor(reference, tmp_path, capsys
     said = capsys.readouterr()
     assert ('"prediction"' in said.out, "upside down, or has the iOS sign" in said.err) == (False, True)
     assert main([*command, "--acc-sign", "flip"]) == 0
+
+    with pytest.raises(EdgeHarError, match="opposite way in the target"):
+        transfer(source, Dataset("new", recordings=[Recording("bob", "all", inverted)]), start=model)
 
     usual.teach("handstand", inverted)
     assert usual.push(inverted)[-1].label == "handstand"

@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 
+import numpy as np
+from scipy.optimize import linear_sum_assignment
 from torch import nn
 
 from edge_har.errors import EdgeHarError
@@ -69,6 +71,7 @@ def export_network(
     model = finished(Prepared(network, spec), corpus)
     frozen = score(model, dataset, "frozen", label_map=label_map)
     _check_skill(frozen, len(manifest.labels))
+    _check_order(frozen, manifest.labels)
     stream = score(model, dataset, "stream", label_map=label_map)
     save_model(model, out)
     return Exported(model, frozen, stream)
@@ -96,4 +99,16 @@ def _check_skill(scores: Scores, classes: int) -> None:
         raise EdgeHarError(
             f"The network's mean recall is {recall:.0f}%, near chance ({chance:.0f}%), so nothing was "
             "written. Check the spec's label order, channels, units, normalisation, rate and layout."
+        )
+
+
+def _check_order(scores: Scores, labels: tuple[str, ...]) -> None:
+    """Two labels that changed places cost too little for `_check_skill` to notice."""
+    counts = np.array([[scores.pooled.counts[(truth,), label] for label in labels] for truth in labels])
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    _, order = linear_sum_assignment(shares.T, maximize=True)
+    if shares[order, np.arange(len(labels))].sum() - shares.trace() > 1:
+        raise EdgeHarError(
+            "The network's scores fit another order of labels far better, so nothing was written. "
+            f"Check the spec against {', '.join(labels[index] for index in order)}."
         )

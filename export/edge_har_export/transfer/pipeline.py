@@ -8,6 +8,7 @@ from edge_har.arrays import Ints
 from edge_har.errors import EdgeHarError
 from edge_har.model.file import Model
 from edge_har.outputs.looks import text_table
+from edge_har.teaching.body import is_inverted
 from edge_har_export.datasets.dataset import Dataset
 from edge_har_export.graph import rebuild
 from edge_har_export.networks.transfer import paper
@@ -61,6 +62,11 @@ def transfer(
     # The target is cut first, so that a fault in it shows before the long work.
     target = Target.of(wearer, start.manifest if start else manifest_for([source], ("?", *plan.roles), plan))
     start = start or train([source], plan, observer).model
+    if "ups" in start.arrays and np.mean([is_inverted(w, start.arrays["ups"]) for w in target.values]) > 0.5:
+        raise EdgeHarError(
+            "Gravity points the opposite way in the target: the sensor was upside down, or has the iOS sign. "
+            "Record it as the source was worn, or use --mounting any."
+        )
     corpus = _corpus(source, wearer, start, plan)
     network = rebuild(start).to(plan.device or best_device())
     before = logits_of(network, target.inputs).argmax(1)

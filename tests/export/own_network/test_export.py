@@ -7,6 +7,7 @@ import sys
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -18,7 +19,9 @@ from edge_har.cli.main import main
 from edge_har.errors import EdgeHarError
 from edge_har.model.file import load_model
 from edge_har.sensors.simulator import simulate
+from edge_har_export.evaluation.scores import Scores
 from edge_har_export.own_network import export_network, load_network, read_spec
+from edge_har_export.own_network.exporting import _check_order
 from edge_har_export.own_network.spec import Prepared
 from tests.cli.commands import write_recording
 from tests.model.small import LABELS, ChannelsFirst, pooled, random_windows
@@ -172,6 +175,16 @@ def test_a_checkpoint_with_prefixed_keys_loads():
     state = torch.load("my_net.pt", weights_only=True)
     torch.save({"epoch": 3, "state_dict": {f"module.net.{key}": state[key] for key in state}}, "last.ckpt")
     torch.testing.assert_close(load_network("my_net:MyNet", "last.ckpt", {"classes": 3}).state_dict(), state)
+
+
+def test_two_labels_that_changed_places_are_named():
+    def scores(guess):
+        outcome = SimpleNamespace(person="ann", truth=[(label,) for label in "abcdef"], predicted=list(guess))
+        return Scores([outcome])
+
+    _check_order(scores("abcdea"), tuple("abcdef"))
+    with pytest.raises(EdgeHarError, match="against a, b, d, c, e, f"):
+        _check_order(scores("abdcef"), tuple("abcdef"))
 
 
 def test_a_refused_network_leaves_an_earlier_file_alone():
