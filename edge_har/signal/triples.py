@@ -43,9 +43,10 @@ def find_triples(names: Sequence[str]) -> list[Triple]:
             free.setdefault(axis[:2], []).append(i)
     triples = []
     for words in dict.fromkeys(words for words, _ in free):
-        for columns in zip(*(free.get((words, letter), []) for letter in "xyz"), strict=False):
+        for repeat, columns in enumerate(zip(*(free.get((words, axis), []) for axis in "xyz"), strict=False)):
             unit = next((axis[2] for i in columns if (axis := axes[i]) and axis[2]), None)
-            site = (word for word in words if not (kind_of(word) or re.fullmatch(_QUALIFIER, word)))
+            site = [word for word in words if not (kind_of(word) or re.fullmatch(_QUALIFIER, word))]
+            site += [str(repeat + 1)] if repeat else []
             triples.append(Triple(_kind_given(words, unit), columns, "".join(words), "_".join(site), unit))
     return sorted(triples, key=lambda triple: triple.columns)
 
@@ -64,7 +65,8 @@ def several_sensors(sensors: Sequence[str]) -> str:
 
 def why_no_axes(channels: Sequence[str]) -> str:
     """Why channels that lack `ax`, `ay` and `az` are of no use to a model that needs those."""
-    if len(sites := sites_of(find_triples(channels))) > 1:
+    triples = find_triples(channels)
+    if len(sites := sites_of(triples) or [triple.site for triple in triples if not triple.kind]) > 1:
         return several_sensors(sites)
     return (
         f"Acceleration on three axes is needed, and it holds {', '.join(channels[:8])}. "

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import stat
 from collections import Counter
 from datetime import datetime
@@ -152,6 +153,7 @@ WITH_GYRO = {
         '"motionRotationRateX": "{w[0]}", "motionRotationRateY": "{w[1]}", "motionRotationRateZ": "{w[2]}"}}',
         MIRRORED,
     ),
+    "a stated unit": table("# Gyroscope unit: deg/s\nt,x,y,z,gx,gy,gz", f"{{s}},{SI},{DPS}"),
     "Movesense": json.dumps({"Meas": {"IMU6": movesense()}}),
     "Movesense, indented": json.dumps({"Meas": {"IMU6": movesense()}}, indent=2),
     "Movesense, a message a line": "".join(json.dumps({"Body": batch}) + "\n" for batch in movesense()),
@@ -169,10 +171,14 @@ WITHOUT_GYRO = {
     "names in the wrong order": table("ms,ax,ay,az,gx,gy,gz", f"{{ms}},{DPS},{SI}"),
     "seconds under a heading of milliseconds": table("Time (ms),x,y,z", f"{{s}},{SI}"),
     "a time in another language": table("tijd,acc_x,acc_y,acc_z", f"{{ms}},{SI}"),
+    "thousands": re.sub(r"(?m)^(\d)(\d{3}),", r'"\1,\2",', table("ms,x,y,z", f"{{ms}},{SI}")),
+    "a padded title": table("Sample rate: 50 Hz,,\n-----,,\nx,y,z", G),
+    "a row for each kind": table("time,sensor,x,y,z", f"{{s}},GYR,{RAD}\n{{s}},ACC,{SI}"),
     "numbered names": table("time,col1,col2,col3", f"{{s}},{SI}"),
     "one sensor with a name": table("t,wrist_ax,wrist_ay,wrist_az", f"{{s}},{G}"),
     "a stated rate": table("Sampling rate (Hz): 50\nx,y,z", G),
     "JSON by column": json.dumps({"rate_hz": 50, **dict(zip(ACC, WALK.values.T.tolist(), strict=False))}),
+    "a rate in passing": table("Recorded at the hip (50Hz)\nFilter: 20 Hz\nx,y,z", G),
     "JSON rows": json.dumps({"interval_ms": 20, "values": WALK.values[:, :3].tolist()}),
     "a JSON list": json.dumps(
         [{"t": i * 20, **v} for i, v in enumerate(vectors(WALK.values[:, :3]))], indent=1
@@ -198,6 +204,12 @@ def test_of_2000_random_layouts_of_real_motion_none_is_misread(reference, tmp_pa
     verdicts = Counter(verdict(layout, tmp_path / "layout.csv") for layout in layouts)
     assert set(verdicts) <= {"read", "refused"}
     assert verdicts["read"] >= 1900
+
+
+def test_unsigned_counts_of_ten_bits_are_wrapped(save):
+    counts = np.rint(WALK.values[:, :3] * 256 / GRAVITY_MPS2) % 1024
+    samples = read(save("ms,x,y,z\n" + columns(WALK.t_s * 1000, counts, pattern="%.0f")))
+    np.testing.assert_allclose(samples.values, WALK.columns(ACC), atol=0.03)
 
 
 def test_a_gz_is_read_and_a_cut_one_is_refused(save):
@@ -284,6 +296,16 @@ SEVERAL = {
     "JSON": (two('{{"device":"ID","t":{ms},"acc":[' + SI + "]}}", "left", "right"), "left", "right"),
     "two phones": (in_turn("".join(push_batches("ann")), "".join(push_batches("bo"))), "ann", "bo"),
     "a line each": (two("ID ax:{a[0]} ay:{a[1]} az:{a[2]}", "hip", "knee"), "hip", "knee"),
+    "JSON lists": (
+        json.dumps(
+            {
+                name: [{"t": i * 20, **vector} for i, vector in enumerate(vectors(motion.values[:, :3]))]
+                for name, motion in (("hip", OTHER), ("knee", WALK))
+            }
+        ),
+        "hip",
+        "knee",
+    ),
     "prefixes": (
         f"t,{named('hip_accel_')},{named('left_knee_accel_')}\n"
         + columns(WALK.t_s, OTHER.values[:, :3], WALK.values[:, :3]),
@@ -323,6 +345,7 @@ def test_a_folder_with_two_sensors_lets_one_be_chosen(save, tmp_path):
 
 TURN = np.linspace(0.6, 1.6, len(WALK))
 QUATERNION = np.column_stack((np.cos(TURN / 2), 0 * TURN + 0.01, 0 * TURN + 0.02, np.sin(TURN / 2)))
+SWAY = np.column_stack((0.2 * np.sin(6 * WALK.t_s), 0.2 * np.cos(5 * WALK.t_s), 1 + 0 * TURN))
 SLOW = np.arange(len(WALK)) * 1.0001 + 0.11
 REFUSALS = {
     "a size alone": (table("Time (seconds),strength", "{s},{a[0]}"), "three axes"),
@@ -331,6 +354,13 @@ REFUSALS = {
     "no gravity, and a gyro's offset": (
         columns(WALK.t_s, APART.values[:, :3] / 98, WALK.values[:, 3:] / 9 + [0.3, -0.5, 15.8]),
         r"\(columns 2-4\) holds no gravity",
+    ),
+    "a dead axis": (table("t,x,y,z", "{s},{a[0]},0,{a[2]}"), "never changes"),
+    "gravity apart, with no names": (
+        columns(
+            WALK.t_s, SWAY * GRAVITY_MPS2 / np.linalg.norm(SWAY, axis=1, keepdims=True), APART.values[:, :3]
+        ),
+        "gravity alone in columns 2-4",
     ),
     "one hertz": ("time,gFx,gFy,gFz\n" + columns(SLOW[:43], WALK.values[::7, :3] / 9.8), "at 1 Hz"),
     "every five seconds": ("time,x,y,z\n" + columns(SLOW[:43] * 5, WALK.values[::7, :3]), "at 0.2 Hz"),

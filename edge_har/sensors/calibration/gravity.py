@@ -69,11 +69,23 @@ class GravityJudge:
 
 
 def check_axes(acc: F64) -> Problem | None:
-    """Three axes of a moving sensor never agree to the last digit."""
-    for a, b in ((0, 1), (1, 2), (0, 2)):
-        is_same = acc[0, a] == acc[0, b] and (acc[:, a] == acc[:, b]).all()
-        if is_same and len(acc) > 15 and np.ptp(acc[:, a]) > 0.1 * np.abs(acc).max():
-            return Problem("The axes of acceleration are equal. Check that the source prints x, y and z.")
+    """The three axes of a moving sensor all vary, and never agree to the last digit."""
+    axes = np.ascontiguousarray(acc.T)
+    lows, highs = axes.min(axis=1), axes.max(axis=1)
+    spans, peak = highs - lows, max(highs.max(), -lows.min())
+    if len(acc) < 16 or spans.max() <= 0.1 * peak:
+        return None
+    if any(spans[a] > 0.1 * peak and (axes[a] == axes[b]).all() for a, b in ((0, 1), (1, 2), (0, 2))):
+        return Problem("The axes of acceleration are equal. Check that the source prints x, y and z.")
+    if (
+        spans.min() == 0
+        and (np.abs(np.diff(axes[spans.argmax()])) > 0).mean() > 0.5
+        and spans.max() > 0.3 * peak
+    ):
+        return Problem(
+            "An axis of acceleration never changes. Check that the source prints x, y and z.",
+            is_certain=False,
+        )
     return None
 
 

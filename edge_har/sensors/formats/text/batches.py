@@ -16,7 +16,7 @@ from edge_har.sensors.formats.text.decoder import RowDecoder
 from edge_har.sensors.formats.text.names import is_time
 from edge_har.sensors.formats.text.schema import numbers
 from edge_har.sensors.overrides import Overrides
-from edge_har.signal.triples import find_triples, kind_of, sites_of
+from edge_har.signal.triples import find_triples, kind_of
 
 Record: TypeAlias = dict[str, str]
 Tables: TypeAlias = dict[tuple[str, ...], list[list[str]]]
@@ -178,7 +178,7 @@ def _joined(tables: Tables, sides: Tables, sensor: str | None) -> tuple[tuple[st
     """The table with the acceleration, with the nearest gravity and rotation beside each of its rows."""
     triples = {names: find_triples(names) for names in tables | sides}
     kinds = {names: {triple.kind for triple in found} for names, found in triples.items()}
-    sites = {names: sites_of(found) for names, found in triples.items()}
+    sites = {names: {triple.site for triple in found} for names, found in triples.items()}
     mains = [names for names in tables if kinds[names] & {"acc", "linear"}]
     for names in tables:
         if names not in mains and kinds[names] & {"gravity", "gyro"} and len(sides) < _DEEPEST:
@@ -190,9 +190,9 @@ def _joined(tables: Tables, sides: Tables, sensor: str | None) -> tuple[tuple[st
         return is_other, "uncalib" in text, "total" not in text, -len(tables[names])
 
     unnamed = [names for names in tables if kinds[names] <= {""} and not sides]
-    if not (mains or unnamed):
+    if not (mains := mains or unnamed):
         return (), []
-    main = min(mains or unnamed, key=rank)
+    main = min(mains, key=rank)
     names, rows = main, tables[main]
     rivals = [other for other in mains if rank(other)[:3] == rank(main)[:3] and sites[other] != sites[main]]
     rivals = [other for other in rivals if 8 * len(tables[other]) > len(rows) > 1 and len(tables[other]) > 1]

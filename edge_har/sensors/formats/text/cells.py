@@ -4,6 +4,7 @@ import codecs
 import math
 import re
 import unicodedata
+from collections.abc import Sequence
 from datetime import datetime, timedelta, timezone
 from functools import lru_cache
 
@@ -34,6 +35,20 @@ def number(cell: str) -> float | None:
         return float(text.replace(",", "."))
     except ValueError:
         return None
+
+
+def thousands_mark(rows: Sequence[Sequence[str]]) -> str:
+    """The mark in `1,020` or `1.020`, if it parts thousands: the same column has a bare `980` too."""
+    columns = [" ".join(["", *cells, ""]) for cells in zip(*rows, strict=True)]
+    for mark in ",.":
+        grouped = re.compile(rf" -?[1-9]\d{{0,2}}[{mark}]\d{{3}}(?= )")
+        decimal = re.compile(rf" -?(0|\d{{4,}})[{mark}]\d|[{mark}](\d\d?|\d{{4,}}) ")
+        is_mixed = (
+            mark in text and grouped.search(text) and re.search(r" -?\d{3} ", text) for text in columns
+        )
+        if not any(map(decimal.search, columns)) and any(is_mixed):
+            return mark
+    return ""
 
 
 def is_number(cell: str) -> bool:

@@ -124,8 +124,8 @@ def gravity_score(values: F64, unit: Unit | None = None, *, stir: float = 1.0) -
     sizes = np.linalg.norm(values, axis=1)
     sizes = np.minimum(sizes, 10 * size)  # a misprint must not count for much
     swing, pull = float(sizes.std() / sizes.mean()), math.hypot(*values.mean(axis=0)) / float(sizes.mean())
-    if (pull < 0.35 and swing > 0.2) or (moved(values) > 50 * swing and swing < 5e-4):
-        return NO_GRAVITY  # it turns about zero, as a gyro does, or is computed and has no noise
+    if (pull < 0.35 and swing > 0.2) or is_computed(values):
+        return NO_GRAVITY  # it turns about zero, as a gyro does
     parts = np.array_split(values, min(len(values) // 24 + 1, 4))
     drift = float(np.log([gravity_size(part) or size / 2 for part in parts]).std())
     is_given, unit = bool(unit), unit or min(USUAL_UNITS, key=lambda unit: abs(math.log(in_g(size, unit))))
@@ -139,6 +139,12 @@ def gravity_score(values: F64, unit: Unit | None = None, *, stir: float = 1.0) -
     life *= stir * math.exp(-((error / 0.07) ** 2)) if stir < 1 else 1.0
     noise = math.log1p(max(swing - 0.03, 0.0) * (1 - rhythm) / 0.1)
     return max(fit + life * min(pull / 0.9, 1.0) ** 4 - noise, NO_GRAVITY)
+
+
+def is_computed(values: F64) -> bool:
+    """Whether a vector turns while its size stays exactly as it is, as an estimate of gravity does."""
+    sizes = np.linalg.norm(values, axis=1)
+    return bool(sizes.std() < min(5e-4, moved(values) / 50) * sizes.mean())
 
 
 def moved(values: F64) -> float:
@@ -164,6 +170,14 @@ def smoothness(values: F64) -> float:
 def is_unsigned(values: F64) -> np.ndarray:
     """Which columns could be 16-bit counts, printed without their sign."""
     return np.asarray(((values >= 0) & (values < 2**16) & (values % 1 == 0)).all(axis=0))
+
+
+def modulus(values: F64) -> int:
+    """The power of two at which these unsigned counts wrap: 2**16, unless they are seen to wrap sooner."""
+    top = 2 ** math.ceil(math.log2(values.max() + 1))
+    return (
+        top if top >= 1024 and np.count_nonzero(np.abs(np.diff(values, axis=0)) > 0.85 * top) > 1 else 2**16
+    )
 
 
 def as_signed(values: F64) -> F64:

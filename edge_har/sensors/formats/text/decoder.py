@@ -3,7 +3,7 @@
 import re
 
 from edge_har.sensors.decoder import Block
-from edge_har.sensors.formats.text.cells import Lines
+from edge_har.sensors.formats.text.cells import Lines, is_number
 from edge_har.sensors.formats.text.delimited import Table, find_table, header_names
 from edge_har.sensors.formats.text.labelled import Records, find_records
 from edge_har.sensors.formats.text.roles import Context
@@ -87,12 +87,8 @@ class TextDecoder(RowDecoder):
     def _take_many(self, lines: list[str]) -> None:
         """As `_take` on each, but runs of clean rows go to numpy together."""
         columns, schema = None, self._rows.schema
-        if (
-            isinstance(self._reader, Table)
-            and schema
-            and 0 < len(lines) <= self._rows.unchecked
-            and not self._held
-        ):
+        is_plain = 0 < len(lines) <= self._rows.unchecked and not (self._held or self._rows.thousands)
+        if isinstance(self._reader, Table) and schema and is_plain:
             columns = self._reader.all_rows(lines, schema.numeric_columns, schema.text_columns)
         if columns:
             self._rows.add_columns(columns)
@@ -140,6 +136,10 @@ class TextDecoder(RowDecoder):
         if reader is None:
             return
         read = [reader.row(line) for line in lines]
+        # A spreadsheet pads a title with empty cells, which gives it the shape of a row.
+        read = [
+            None if row and "".join(row).strip() and not any(map(is_number, row)) else row for row in read
+        ]
         rows = [(row, line) for row, line in zip(read, lines, strict=True) if row and "".join(row).strip()]
         if (
             len(rows) < (1 if is_final else _LEAST_ROWS)

@@ -19,7 +19,7 @@ _LEADING_UNIT = re.compile(r"\s*[(\[]?([^\s,;|:=()\[\]]+)[)\]]?(?=[\s,;|]|$)")
 _AXIS = re.compile(r"[xyzXYZ]")
 # Text that says whose a line is: `"device": "left"`, or `IMU 2` at its start.
 _OWNER = re.compile(
-    r"""(?i)\b(?:id|(?:device|sensor)(?:_?(?:id|name))?)["']?\s*[:=]\s*["']?([a-z][\w:-]*)["']?"""
+    r"""(?i)\b(?:id|name|type|(?:device|sensor)(?:_?(?:id|name))?)["']?\s*[:=]\s*["']?([a-z][\w:-]*)["']?"""
     r"|^(imu ?\d\d?|sensor ?\d\d?)(?::|\s+(?=-?\d+,))"
 )
 _MOST_VALUES = 256

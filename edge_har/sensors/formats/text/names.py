@@ -18,6 +18,7 @@ from edge_har.signal.units import (
     acc_unit_named,
     counts_per_dps,
     counts_per_g,
+    gyro_unit_named,
 )
 
 LINEAR = ("linear_x", "linear_y", "linear_z")
@@ -35,11 +36,15 @@ _TIME = r"t|ts|.*time(stamp)?s?|stamp|epoch|elapsed|clock|zeit|temps|tiempo|mill
 _COUNTER = r"n|i|count(er)?|index|sample|seq(uence)?|packet|frame"
 _NOT_MOTION = r"yaw|pitch|roll|heading|temp|abs|total|^(ypr|q?[wxyz]|q\d|at|wt|tgf)$"
 _STATED_RATE = re.compile(
-    r"(?im)(?:sampl\w+|update|output|data|measurement)[ _]?(?:rate|freq\w*)(?:\W*Hz)?\W{1,6}"
-    r"(\d{1,5}(?:[.,]\d+)?)(?!\.?\d| ?[kms])|^(?:(?!filter|band|cut|pass).)*? at (\d{1,5}(?:[.,]\d+)?) ?Hz"
+    r"(?im)(?:(?:sampl\w+|update|output|data|measurement)[ _]?|^\W*)(?:rate|freq\w*|fs|odr)(?:\W*Hz)?\W{1,6}"
+    r"(\d{1,5}(?:[.,]\d+)?)(?!\.?\d| ?[kms])"
 )
+_MENTIONED_RATE = re.compile(
+    r"(?im)^(?:(?!filter|band|cut|pass|lpf|mag).)*?(?<![\w.,])(\d{1,5}(?:[.,]\d+)?) ?Hz"
+)
+_STATED_GYRO = re.compile(r"(?im)gyro\w*(?: units?| in)?\W+(deg(?:rees?)?/s|rad(?:ians?)?/s|dps)")
 _TOOLBOX = r"(?i)g[ _]?f[ _]?x\b.*"
-_SENSOR_LOGGER = r"(?i)seconds[ _]?elapsed"
+_SENSOR_LOGGER = r"(?i)(.* )?seconds[ _]?elapsed"
 _ROS = r".*linear_acceleration[._/ ]x"
 _WATCH = r"(.* )?rotationRateX"
 # Patterns that must each match a name, then the units of acceleration and rotation. The first match wins.
@@ -51,7 +56,7 @@ _UNITS: list[tuple[tuple[str, ...], Unit | None, Unit]] = [
     (("a x", "g x"), counts_per_g(16384), counts_per_dps(131)),  # i2cdevlib
     (("Acc_X", "Gyr_X"), MPS2, RAD_S),  # Xsens
     ((_TOOLBOX,), G, RAD_S),  # Physics Toolbox
-    ((f"{_SENSOR_LOGGER}|.*gyroscope values x|{_WATCH}",), None, RAD_S),
+    ((_SENSOR_LOGGER + "|.*gyroscope values x|" + _WATCH,), None, RAD_S),
     ((r"(userAcceleration\.|accelerometerAcceleration)[xX]",), G, RAD_S),  # Core Motion
     ((_ROS, r".*angular_velocity.x"), MPS2, RAD_S),
     ((r".*ArrayGyro x",), MPS2, DEG_S),  # Movesense
@@ -157,15 +162,23 @@ class Stated:
     rate_hz: float | None
     start_s: float | None  # Unix time
     acc_unit: Unit | None
+    gyro_unit: Unit | None
 
 
 def stated(lines: Sequence[str]) -> Stated:
     """What the lines above the rows say of them."""
     text = "\n".join(line[:300] for line in lines)
-    rate, unit = _STATED_RATE.search(text), re.search(r"acceleration in (\S+/g)", text)
+    rates = {
+        float(rate.replace(",", ".")) for rate in _STATED_RATE.findall(text) or _MENTIONED_RATE.findall(text)
+    }
     is_summed = re.search(r"Epoch Period.*[1-9]", text)  # ActiLife's counts, whose rate is not the rows'
-    rate_hz = float((rate[1] or rate[2]).replace(",", ".")) if rate and not is_summed else None
-    return Stated(rate_hz or None, _start_s(text), unit and acc_unit_named(unit[1]))
+    acc, gyro = re.search(r"acceleration in (\S+/g)", text), _STATED_GYRO.search(text)
+    return Stated(
+        (rates.pop() or None) if len(rates) == 1 and not is_summed else None,
+        _start_s(text),
+        acc_unit_named(acc[1]) if acc else None,
+        gyro_unit_named(gyro[1]) if gyro else None,
+    )
 
 
 def without_preamble(

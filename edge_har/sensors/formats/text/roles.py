@@ -129,7 +129,7 @@ def _one_sensor(look: Look, wanted: str | None) -> tuple[Look, tuple[int, str] |
 def _is_clock(ticks: F64, name: str) -> bool:
     """A `T` may be a temperature. A longer name is believed even if every other time is misprinted."""
     if len(name) == 1:
-        return numbers.advances(ticks, 0.45)
+        return numbers.advances(ticks, 0.0 if name == "t" and not (ticks % 1).any() else 0.45)
     return numbers.advances(ticks, 0.0) or (len(ticks) > 4 and numbers.advances(ticks[::2], 0.9))
 
 
@@ -216,6 +216,11 @@ def _by_place(look: Look, columns: list[int], context: Context, is_last: bool) -
             raise Doubt(
                 "No three of its columns are like the three axes of acceleration. Name them with --columns."
             )
+        if vectors[1:] and numbers.is_computed(look.finite(vectors[0])):
+            raise Doubt(
+                f"It seems to hold gravity alone in {look.title(vectors[0])}. Name those columns with "
+                "--columns as gravity_x,gravity_y,gravity_z, and the acceleration to add as ax,ay,az."
+            )
         acc, vectors, why = vectors[0] if vectors else signals, vectors[1:], "it is the first vector"
     main = Triple("acc", acc)
     if not vectors:
@@ -252,7 +257,8 @@ def _schema(look: Look, motion: _Motion, taken: set[int | None]) -> Schema:
     )
     schema = Schema(layout, list(channels.values()), added)
     if main and len(values := look.finite(main.columns)) and numbers.is_unsigned(values).all():
-        schema.unsigned = 6 if gyro else 3
+        modulus = numbers.modulus(values)
+        schema.unsigned = 6 if gyro and modulus == 2**16 else 3, modulus
     return schema
 
 
@@ -269,7 +275,7 @@ def _add_statements(schema: Schema, look: Look, context: Context) -> None:
     layout = replace(
         layout,
         acc_unit=layout.acc_unit or stated.acc_unit or acc_unit,
-        gyro_unit=layout.gyro_unit or gyro_unit,
+        gyro_unit=layout.gyro_unit or stated.gyro_unit or gyro_unit,
         rate_hz=stated.rate_hz,
         is_inverted=words.is_from_ios(look.names),
     )

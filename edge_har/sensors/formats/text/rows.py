@@ -7,6 +7,7 @@ import numpy as np
 
 from edge_har.sensors.decoder import Block
 from edge_har.sensors.formats.text.bulk import Column
+from edge_har.sensors.formats.text.cells import is_number, thousands_mark
 from edge_har.sensors.formats.text.columns import Doubt, Look
 from edge_har.sensors.formats.text.names import without_preamble
 from edge_har.sensors.formats.text.roles import Context, SeveralSensors, choose, is_sure
@@ -27,6 +28,7 @@ class Rows:
         self.problem: str | None = None
         self.schema: Schema | None = None
         self.unchecked = 0  # rows that may pass before the next check begins
+        self.thousands = ""  # the mark to take out of each number
         self._names, self._context = names, context
         self._is_file = context.file_name is not None
         self._due, self._longest = _FILE_LOOKS if self._is_file else _LIVE_LOOKS
@@ -39,6 +41,7 @@ class Rows:
 
     def add(self, row: Sequence[str], chars: int) -> None:
         self.frames += 1
+        row = self._ungrouped(row) if self.thousands else row
         if self.schema:
             self._rows.append(row)
         if self.unchecked:
@@ -77,6 +80,9 @@ class Rows:
     def _choose(self, *, is_last: bool) -> None:
         self._look, stated = without_preamble(self._look, self._context.lines)
         self._context = replace(self._context, lines=[*stated, *self._context.lines])
+        if not self.thousands and (mark := thousands_mark(self._look)):
+            self.thousands = mark
+            self._look = list(map(self._ungrouped, self._look))
         try:
             self.schema = choose(Look(self._names, self._look), self._context, is_last=is_last)
         except Doubt as doubt:
@@ -108,6 +114,9 @@ class Rows:
             if is_other and not found.gravity and is_sure(look, found, self._context.overrides):
                 self._convert()
                 self.schema = found
+
+    def _ungrouped(self, row: Sequence[str]) -> Sequence[str]:
+        return [cell.replace(self.thousands, "") if is_number(cell) else cell for cell in row]
 
     def _rest(self, rows: int) -> None:
         self._look, self._look_chars, self.unchecked = [], 0, rows

@@ -43,7 +43,7 @@ class Schema:
     is_chosen: bool = False  # the other devices are known of
     fraction: tuple[int, float] | None = None  # a column to add to the time, and its unit in seconds
     next_row: int | None = None  # if rows are timed by their number
-    unsigned: int = 0  # how many of the first channels are 16-bit counts printed without their sign
+    unsigned: tuple[int, int] | None = None  # how many channels lack their sign, and where they wrap
     strangers: list[str] = field(init=False, default_factory=list)  # other devices that have turned up
     _labels: dict[str, str] = field(init=False, default_factory=dict)
     _latest: F64 = field(init=False)
@@ -75,8 +75,8 @@ class Schema:
 
         values = np.array([read(index) for index in self.channels]).T
         if self.unsigned:
-            counts = values[:, : self.unsigned]
-            counts[(counts >= 2**15) & (counts < 2**16)] -= 2**16
+            counts, modulus = values[:, : self.unsigned[0]], self.unsigned[1]
+            counts[(counts >= modulus / 2) & (counts < modulus)] -= modulus
         if self.gravity:
             with np.errstate(all="ignore"):
                 values[:, :3] += np.array([read(index) for index in self.gravity]).T
