@@ -11,7 +11,9 @@ from edge_har.errors import EdgeHarError
 # What a command may write again: how each kind of file starts.
 _STARTS = {
     "a model": rb"PK\x03\x04.{26}manifest\.json",
-    "a report": rb"<!doctype html>.*<title>edge-har: ",
+    "a report": rb"<!doctype html>.*<title>edge-har: (?!daily activity<)",
+    "a daily report": rb"<!doctype html>.*<title>edge-har: daily activity<",
+    "a table of days": rb"(\xef\xbb\xbf)?file,day,wear_minutes,",
     "a timeline": rb"<svg .*<title>Activity timeline<",
     "a table of bouts": rb"(\xef\xbb\xbf)?day,label,start,end,",
 }

@@ -25,7 +25,7 @@ COMMANDS = {
     "export": "turn your PyTorch network into a model file",
     "evaluate": "score a model on labelled recordings",
     "transfer": "train for a new wearer from their unlabelled recordings",
-    "summary": "minutes per activity per day, from a log",
+    "summary": "each day's activity, steps and postures, from logs or recordings",
     "bench": "measure speed and memory on this machine",
     "service": "install or remove the systemd service",
 }

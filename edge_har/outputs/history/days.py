@@ -23,6 +23,7 @@ class Day:
     bouts: list[Bout] = field(default_factory=list)
     stretches: list[Stretch] = field(default_factory=list)
     not_worn_s: float = 0.0  # the labelled time that `while_worn` took out
+    not_worn: list[tuple[float, float]] = field(default_factory=list)  # when that was
 
     @classmethod
     def containing(cls, unix_s: float) -> "Day":
@@ -59,7 +60,8 @@ class Day:
         bouts = [part for bout in self.bouts for part in _outside(bout, edges_s)]
         stretches = [part for one in self.stretches if one.worn for part in _outside(one, edges_s)]
         out_s = sum(bout.duration_s for bout in self.bouts) - sum(bout.duration_s for bout in bouts)
-        return replace(self, bouts=bouts, stretches=stretches, not_worn_s=out_s)
+        spans = list(zip(edges_s[::2], edges_s[1::2], strict=True))
+        return replace(self, bouts=bouts, stretches=stretches, not_worn_s=out_s, not_worn=spans)
 
     def minutes(self) -> dict[str, float]:
         """Minutes per activity, longest first."""

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from edge_har.analysers.bouts import Bouts
-from edge_har.errors import EdgeHarError
+from edge_har.errors import EdgeHarError, explain
 from edge_har.events import Bout, End, Event, NotWorn, Prediction, Status, Stretch, Transition
 from edge_har.outputs.history.days import Entry, joined
 
@@ -23,6 +23,7 @@ _OWN_LINE = re.compile(
     r'{"type": "bout", "label": "([\w -]+)", "start": "([\w:.-]+)", '
     r'"end": "([\w:.-]+)", "confidence": ([01]\.\d+)}'
 )
+_OWN_TYPE = re.compile(r'"type"\s*:\s*"((bout|measures|prediction)"|\w+", "t": [\d.]+, "time": )')
 _NUMBERS = {"steps": int, "cadence_spm": float, "enmo_mg": float, "rises": int, "rise_s": float, "sits": int}
 _LONGEST_LINE = 1_000_000  # characters
 _MOST_STRAY_LINES = 10_000  # beyond the number of good ones; past this it is some other file
@@ -36,6 +37,20 @@ def older_part(path: Path) -> Path:
     return path.with_name(f"{path.name}.1")
 
 
+def is_recording(path: Path) -> bool:
+    """Whether this is anything but a log. A pipe, and what cannot be read, are left to `History`."""
+    if not path.is_file():
+        return path.is_dir()
+    try:
+        with _open_text(path) as file:
+            start = file.read(_LONGEST_LINE // 16)
+    except (OSError, EOFError, zlib.error):
+        return not {".jsonl", ".log"} & set(path.suffixes)
+    if not start.strip("\0 \t\n"):  # as a log is before its first write
+        return path.suffix.lower() in (".csv", ".cwa", ".gt3x", ".bin")
+    return not _OWN_TYPE.search(start)
+
+
 class History:
     """The bouts of these files, and of each log's older part, in memory that does not grow with them.
 
@@ -46,6 +61,7 @@ class History:
         import sqlite3
 
         self.notes: list[str] = []  # what was left out, for a person
+        self.errors: list[str] = []  # why whole files were
         self._store, self._runs = sqlite3.connect(""), _UndatedRuns()
         parts = [
             part for path in paths for part in (older_part(path), path) if part == path or part.is_file()
@@ -54,7 +70,13 @@ class History:
             self._store.execute("CREATE TABLE bouts (label, start_s, end_s, confidence, dated, is_repeat)")
             self._store.execute(f"CREATE TABLE stretches ({', '.join(Stretch._fields)})")
             for part in dict.fromkeys(parts):
-                self._store.executemany("INSERT INTO bouts VALUES (?, ?, ?, ?, ?, ?)", self._rows(part))
+                try:
+                    with self._store:
+                        self._store.executemany(
+                            "INSERT INTO bouts VALUES (?, ?, ?, ?, ?, ?)", self._rows(part)
+                        )
+                except (EdgeHarError, OSError) as error:
+                    self.errors.append(explain(error))
             self._store.execute("CREATE INDEX by_time ON bouts (dated, is_repeat, start_s)")
         except sqlite3.OperationalError as error:
             raise EdgeHarError(

@@ -1,17 +1,21 @@
-"""What `summary` makes of days: a table of minutes, a CSV of bouts and an SVG timeline."""
+"""What `summary` makes of days: a table of minutes, CSVs of bouts and of days, and an SVG timeline."""
 
 import csv
 import io
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from html import escape
+from typing import NamedTuple
 
 from edge_har.events import Bout
 from edge_har.names import is_formula, printable
 from edge_har.outputs.history.days import Day, total_minutes
+from edge_har.outputs.history.totals import WALK_LENGTHS, Totals
 from edge_har.outputs.looks import colours_for, text_table
 
+BOUT_COLUMNS = "day,label,start,end,utc_offset_h,seconds,confidence"
+POSTURES = ("standing", "sitting", "lying", "sitting_or_lying", "sitting_or_standing")
 _LEFT_PX, _TRACK_PX, _RIGHT_PX = 130, 960, 30
 _WIDTH_PX = _LEFT_PX + _TRACK_PX + _RIGHT_PX
 _ROW_PX, _BAR_PX = 30, 22
@@ -31,16 +35,43 @@ def minutes_table(days: Mapping[str, dict[str, float]]) -> str:
     return text_table(["minutes", *totals, "total"], rows, gap=2) + "\n"
 
 
-def bouts_csv(days: Iterable[Day]) -> Iterator[str]:
-    """A row a bout and day, in local time, which is the form that spreadsheets read as a date."""
-    yield "day,label,start,end,utc_offset_h,seconds,confidence\n"
-    for day in days:
-        text, name = io.StringIO(), day.name
-        csv.writer(text, lineterminator="\n").writerows(
-            [name, _inert(bout.label), *_times(bout), f"{bout.duration_s:.3f}", f"{bout.confidence:.3f}"]
-            for bout in day.bouts
-        )
-        yield text.getvalue()
+def bouts_csv(day: Day, file: str | None = None) -> str:
+    """A row a bout, in local time, which is the form that spreadsheets read as a date."""
+    name, last = day.name, [_inert(file)] if file else []
+    return _csv(
+        [name, _inert(bout.label), *_times(bout), f"{bout.duration_s:.3f}", f"{bout.confidence:.3f}", *last]
+        for bout in day.bouts
+    )
+
+
+class DayRow(NamedTuple):
+    file: str
+    day: str
+    totals: Totals
+    notes: str
+
+
+def days_csv(rows: Sequence[DayRow]) -> Iterator[str]:
+    """A row a file and day. A cell is empty for what was not measured."""
+    labels = sorted({label for row in rows for label in row.totals.activity_minutes})
+    for n, row in enumerate(rows):
+        cells = row.totals.as_record()
+        walks, postures, minutes = map(cells.pop, ("walking_bouts", "posture_minutes", "activity_minutes"))
+        cells |= {f"walking_bouts_{length}": walks and walks[length] for length in WALK_LENGTHS}
+        cells |= {
+            f"posture_{name}_minutes": postures.get(name, 0.0) if postures else None for name in POSTURES
+        }
+        by_activity = [minutes.get(label, 0.0) for label in labels]
+        if not n:
+            yield _csv(
+                [["file", "day", *cells, *(f"activity_{printable(a)}_minutes" for a in labels), "notes"]]
+            )
+        yield _csv([[_inert(row.file), row.day, *cells.values(), *by_activity, _inert(row.notes)]])
+
+
+def _csv(rows: Iterable[Iterable[object]]) -> str:
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
+    return text.getvalue()
 
 
 def _times(bout: Bout) -> tuple[str, str, str]:

@@ -34,6 +34,7 @@ class FileReader:
     def __init__(self, name: str, opener: Opener, overrides: Overrides) -> None:
         self.name = name
         self.detector = Detector(overrides, PurePath(name).name.removesuffix(".gz"))
+        self.bytes_read = 0  # of the file as it is packed
         self._opener = opener
 
     def blocks(self) -> Iterator[Block]:
@@ -45,6 +46,7 @@ class FileReader:
                 8 if chunk.lstrip(b"\xef\xbb\xbf \r\n").startswith((b"{", b"[")) else 1
             )
             while chunk:
+                self.bytes_read = packed.tell() if packed.seekable() else 0
                 yield from detector.feed(chunk)
                 if detector.refusal or (detector.heard_bytes >= most_bytes and not detector.has_decided):
                     raise EdgeHarError(detector.failure())

@@ -51,6 +51,12 @@ class FileSource(Source):
         is_unused = self._has_own_date and self._overrides.start_s is not None
         return losses + (["The file has its own date, so --start-time is not used."] if is_unused else [])
 
+    @property
+    def share_read(self) -> float:
+        """Roughly, and 0 for a folder, a zip or a bag."""
+        reader = self.logger or (self._reader if self._path.suffix.lower() != ".zip" else None)
+        return reader.bytes_read / self._path.stat().st_size if reader and self._path.is_file() else 0.0
+
     def events(self) -> Iterator[Samples | Status]:
         """Raises `EdgeHarError` if no part of the file is usable; an unusable part is only skipped."""
         try:

@@ -123,14 +123,15 @@ def test_resaved_files_read_the_same(summary, tmp_path, resave):
     ("content", "cause"),
     [
         (b"", "no bouts yet"),
-        (b"t,ax,ay,az\n0,1,2,3\n", "line 1: not JSON"),
-        (b"[" * 100_000, "line 1: not JSON"),
+        (b"t,ax,ay,az\n0,1,2,3\n", "no sample times"),
+        (b"[" * 100_000, "no rows with three axes"),
+        (b'{"type": "bout"' + b"[" * 100_000, "line 1: not JSON"),
         ([{"type": "bout"}], "no field 'label'"),
         ([bout("still", "01-02T12:00", "01-02T11:00")], "ends before it starts"),
         ([{**NIGHT[0], "confidence": float("nan")}], "not a number"),
         ([{**NIGHT[0], "start": "02/01/2027"}], "02/01/2027"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_other_files_are_refused_with_the_cause(summary, content, cause):
     with pytest.raises(EdgeHarError, match=cause):

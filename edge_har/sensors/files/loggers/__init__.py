@@ -15,6 +15,7 @@ from edge_har.sensors.overrides import Overrides
 
 HEAD_BYTES = 1 << 16
 _CHUNK_BYTES = 1 << 17
+_BAD_PACKING = (gzip.BadGzipFile, zlib.error, EOFError)
 # Each reader, with the endings of its files' names and, where those do not tell, a pattern for their start.
 _KINDS = {
     "axivity:Cwa": ((".cwa",), rb"MD\xfc\x03"),
@@ -32,7 +33,7 @@ class LoggerFile(ABC):
 
     def __init__(self, path: Path, overrides: Overrides) -> None:
         self.path, self.overrides = path, overrides
-        self.dropped_bytes = 0
+        self.bytes_read = self.dropped_bytes = 0
         self.utc_offset_s: int | None = None  # of its clock, if it says
         self._damaged_places, self._first_damage = 0, ""
         self._is_in_damage = self._is_cut = False
@@ -68,8 +69,10 @@ class LoggerFile(ABC):
 
     def _chunks(self) -> Iterator[bytes]:
         try:
-            yield from _chunks(self.path, _CHUNK_BYTES)
-        except (gzip.BadGzipFile, zlib.error, EOFError):
+            for chunk, position in _chunks(self.path, _CHUNK_BYTES):
+                self.bytes_read = position
+                yield chunk
+        except _BAD_PACKING:
             self._cut()
 
     def _clock_offset_s(self, clock_s: float) -> float:
@@ -89,8 +92,8 @@ def logger_file(path: Path, overrides: Overrides) -> LoggerFile | None:
         name = ".db3" if is_ros_folder(path) else ""
     elif path.is_file():  # a pipe can be read only once
         try:
-            head = next(_chunks(path, HEAD_BYTES), b"")
-        except (gzip.BadGzipFile, zlib.error, EOFError):
+            head = next(_chunks(path, HEAD_BYTES), (b"", 0))[0]
+        except _BAD_PACKING:
             return None
     for kind, (suffixes, start) in _KINDS.items():
         if name.endswith(suffixes) or (start and re.match(start, head, re.DOTALL)):
@@ -112,7 +115,19 @@ def offset_named(text: str) -> int | None:
     return match and (-60 if match[1] else 60) * (60 * int(match[2]) + int(match[3]))
 
 
-def _chunks(path: Path, size: int) -> Iterator[bytes]:
-    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-        while chunk := file.read1(size):  # `read` would lose what precedes a fault in the packing
-            yield chunk
+def _chunks(path: Path, size: int) -> Iterator[tuple[bytes, int]]:
+    """Each with how far into the file it reaches. `read` would lose what precedes a fault in the packing."""
+    with path.open("rb") as packed:
+        file = gzip.GzipFile(fileobj=packed) if path.suffix.lower() == ".gz" else packed
+        is_over = False
+        while not is_over:
+            chunk = b""
+            try:
+                while len(chunk) < size and not is_over:
+                    chunk += (more := file.read1(size - len(chunk)))
+                    is_over = not more
+            except _BAD_PACKING:
+                yield chunk, packed.tell()
+                raise
+            if chunk:
+                yield chunk, packed.tell()

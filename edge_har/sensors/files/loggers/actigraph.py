@@ -146,7 +146,7 @@ class Gt3x(LoggerFile):
             file.seek(start + entry.end() + int.from_bytes(entry[2], "little"))
             inflater = zlib.decompressobj(-15) if entry[1][0] == zipfile.ZIP_DEFLATED else None
             while size > 0 and (packed := file.read(min(size, _CHUNK_BYTES >> (4 if inflater else 0)))):
-                size -= len(packed)
+                size, self.bytes_read = size - len(packed), file.tell()
                 try:
                     if chunk := inflater.decompress(packed) if inflater else packed:
                         yield chunk
