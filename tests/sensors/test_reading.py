@@ -224,6 +224,15 @@ def test_a_json_document_too_long_to_hold_is_streamed(save, monkeypatch):
     assert_is_walk(read(save(WITH_GYRO["Movesense"], "log.json"))[: len(WALK)], ACC + GYRO)
 
 
+def test_sensors_listed_one_after_another_are_joined_whole_or_refused(save, monkeypatch):
+    items = [item for batch in push_batches() for item in json.loads(batch)["payload"]]
+    path = save(json.dumps(sorted(items, key=lambda item: item["name"])), "export.json")
+    assert_is_walk(read(path), ACC + GYRO)
+    monkeypatch.setattr("edge_har.sensors.formats.text.batches._FILE_CHARS", 60_000)
+    with pytest.raises(EdgeHarError, match="too long to join"):
+        read(path)
+
+
 def test_sensor_loggers_messages_are_read_live(wire):
     wire.stream([batch.encode() for batch in push_batches()], 1)
     heard = wire.listen(7)

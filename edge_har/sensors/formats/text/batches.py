@@ -73,6 +73,10 @@ class BatchDecoder(RowDecoder):
                     continue
                 self._names = names
                 self._begin(list(names), list(_statements(names, rows[0])), has_header=False)
+            if self._is_inside and self._file_name is not None and _lacks_gravity(names, rows):
+                self._problem = (
+                    "It lists one sensor after another, and is too long to join. Export it as CSV."
+                )
             for row in rows:
                 self._odd = (), []
                 self._rows.add(row, len(row))
@@ -172,6 +176,11 @@ def _statements(names: tuple[str, ...], row: list[str]) -> Iterator[str]:
     for name, value in zip(names, numbers(row).tolist(), strict=True):
         if 0 < value < 1e6 and (_RATE.fullmatch(name) or name.endswith("interval_ms")):
             yield f"sample rate {1000 / value if name.endswith('_ms') else value:f} Hz"
+
+
+def _lacks_gravity(names: tuple[str, ...], rows: list[list[str]]) -> bool:
+    gravity = (triple.columns[0] for triple in find_triples(names) if triple.kind == "gravity")
+    return any(sum(not row[column] for row in rows) > _ROWS_TO_CHANGE for column in gravity)
 
 
 def _joined(tables: Tables, sides: Tables, sensor: str | None) -> tuple[tuple[str, ...], list[list[str]]]:
