@@ -1,11 +1,10 @@
 """From a decoder's blocks to samples: one stream's clock and units, across changes of layout."""
 
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from itertools import groupby
 
 from edge_har.sensors.calibration.calibrator import Calibrator
-from edge_har.sensors.calibration.clock import RESTART_GAP_S
 from edge_har.sensors.calibration.timing import Readings, Timer
 from edge_har.sensors.decoder import Block, Layout
 from edge_har.sensors.formats.text.names import why_no_acceleration
@@ -24,7 +23,6 @@ class Interpreter:
         self.timer = Timer(self.layout, overrides, live=live)
         self.calibrator = Calibrator(self.layout, overrides)
         self._refusal: str | None = None
-        self._pause_s = 0.0
 
     @property
     def problem(self) -> Problem | None:
@@ -39,17 +37,26 @@ class Interpreter:
                 passed += self.finish()
                 self._begin(block.layout)
             self.readings += len(block.values)
-            self._pause_s = 0.0
             if self.watcher:
                 self.watcher(block)
             passed += self._dated(self._calibrate(self.timer.push(block, arrival_s)))
         return passed
 
-    def pause(self, seconds: float) -> None:
-        """Nothing arrived for this long."""
-        self._pause_s = seconds
-        self.timer.pause(seconds)
+    def wait(self, now_s: float) -> list[Samples]:
+        """Nothing has come by now, which may settle the times of what came before."""
+        return self._dated(self._calibrate(self.timer.wait(now_s)))
+
+    def pause(self) -> list[Samples]:
+        """Nothing has arrived for a while: release what waits, and judge what comes next as at the start."""
+        passed = self.wait(math.inf)
         self.calibrator.recheck()
+        return passed
+
+    def restart(self) -> list[Samples]:
+        """The device may be another from here on. Only time carries over."""
+        passed = self.finish()
+        self._begin(Layout(()))
+        return passed
 
     def finish(self) -> list[Samples]:
         if not self.readings:
@@ -57,10 +64,10 @@ class Interpreter:
         return self._dated(self._calibrate(self.timer.finish()) + self.calibrator.finish())
 
     def _begin(self, layout: Layout) -> None:
-        start_s = self.last_s + max(self._pause_s, RESTART_GAP_S) if self.readings else 0.0
         self.layout = layout
-        self.timer = Timer(layout, self._overrides, live=self._live, start_s=start_s)
-        self.calibrator = Calibrator(layout, self._overrides)
+        self.timer = Timer(layout, self._overrides, live=self._live, after=self.timer)
+        self.calibrator, earlier = Calibrator(layout, self._overrides), self.calibrator
+        self.calibrator.lost_samples = earlier.lost_samples
         self._refusal = why_no_acceleration(layout.channels)
 
     def _calibrate(self, readings: Readings) -> list[Samples]:
@@ -78,5 +85,4 @@ class Interpreter:
             return []
         runs = (list(run) for _, run in groupby(passed, lambda samples: samples.channels))
         joined = [run[0] if len(run) == 1 else Samples.join(run) for run in runs]
-        epoch_s = self.timer.epoch_s
-        return joined if epoch_s is None else [replace(samples, epoch_s=epoch_s) for samples in joined]
+        return [part for samples in joined for part in self.timer.dated(samples)]

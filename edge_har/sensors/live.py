@@ -1,6 +1,5 @@
 """A live sensor as a source: polls it in batches, and says when its state changes."""
 
-import math
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -24,23 +23,21 @@ _MEASURING_POLL_S = 0.02  # arrival times are only as fine as the polls
 _POLL_BYTES = 2048  # poll before much more than this gathers: a terminal's buffer is small
 _IDLE_S = 0.5
 _LAG_S = 2.0
-_REVIEW_S = 60.0
-_DRIFT_S = 1.0
-_MOST_LEAD_S = 10.0  # further ahead, the stream is a replay at speed and not a fast crystal
+_REDATE_S = 0.3  # the date of t = 0 is kept until it is this far out
 _NOTHING = Samples(np.empty(0), np.empty((0, len(ACC)), np.float32), ACC)
 _LAGGING = Problem("Samples come faster than they are used; dropping the oldest. Lower the rate.", "lagging")
 
 
 class LiveSource(Source):
     live = True
+    clock: BoardClock
 
     def __init__(self, link: Link, overrides: Overrides, *, patient: bool) -> None:
         self.interpreter = Interpreter(overrides, live=True)
-        self._link, self._clock, self._patient = link, link.options.clock, patient
+        self._link, self.clock, self._patient = link, link.options.clock, patient
         self._monitor = Monitor(link, overrides, patient=patient)
-        self.clock = self._clock
-        self._calendar = Calendar(self._clock)
-        self._is_closed = self._has_passed = False
+        self._epoch_s, self._searches, self._note = 0.0, 1, ""
+        self._is_closed = self._has_passed = self._is_paused = False
         self._shed = 0
         self._passed_s = 0.0  # when the latest samples came
         self._said = ("", "")
@@ -58,20 +55,20 @@ class LiveSource(Source):
         self._link.close()
 
     def events(self) -> Iterator[Samples | Status]:
-        polled_s = yielded_s = self._clock.monotonic()
+        polled_s = yielded_s = self.clock.monotonic()
         earlier_round_s = 0.0
         while not self._is_closed:
-            now_s = self._clock.monotonic()
+            now_s = self.clock.monotonic()
             round_s = now_s - polled_s
-            passed = self._poll(now_s)
+            passed, note = self._poll(now_s), self.interpreter.timer.note
             # One slow round is caught up with at once; a second in a row means falling behind.
             if passed and min(round_s, earlier_round_s) > _LAG_S:
                 yield from self._news(_LAGGING, passed)
                 yield self._newest(Samples.join(passed))
-            elif passed and self._said[0] == "ok" and int(now_s) == int(polled_s):
+            elif passed and self._said[0] == "ok" and int(now_s) == int(polled_s) and note == self._note:
                 yield from passed  # all is well, so the state is looked at only once a second
             else:
-                state = self._state(now_s)
+                state, self._note = self._state(now_s), note
                 yield from self._news(state, passed)
                 yield from passed
                 if state.is_certain and not (self._has_passed or self._patient):
@@ -82,7 +79,7 @@ class LiveSource(Source):
                 yielded_s = now_s
                 yield _NOTHING
             earlier_round_s, polled_s = round_s, now_s
-            self._clock.sleep(max(self._period_s(now_s, round_s) - (self._clock.monotonic() - now_s), 0.0))
+            self.clock.sleep(max(self._period_s(now_s, round_s) - (self.clock.monotonic() - now_s), 0.0))
         if self._link.has_ended and not self._has_passed:
             problem = self.interpreter.problem
             raise EdgeHarError(
@@ -90,17 +87,28 @@ class LiveSource(Source):
             )
 
     def _poll(self, now_s: float) -> list[Samples]:
-        arrivals = self._monitor.poll(now_s)
-        if arrivals and self._monitor.pause_s and self.interpreter.readings:
-            self.interpreter.pause(self._monitor.pause_s)
-        passed = [s for at_s, blocks in arrivals.items() for s in self.interpreter.push(blocks, at_s)]
+        monitor, interpreter = self._monitor, self.interpreter
+        arrivals, passed = monitor.poll(now_s), []
+        was_paused, self._is_paused = self._is_paused, monitor.is_paused or bool(monitor.fault)
+        if self._is_paused and not was_paused:
+            passed += interpreter.pause()
+        elif not arrivals and interpreter.timer.is_measuring:
+            passed += interpreter.wait(now_s)
+        if monitor.searches > self._searches:
+            self._searches = monitor.searches
+            passed += interpreter.restart()
+        for arrival_s, blocks in arrivals.items():
+            passed += interpreter.push(blocks, arrival_s)
         if self._link.has_ended:
-            passed += self.interpreter.finish()
+            passed += interpreter.finish()
         if not passed:
             return []
         self._has_passed, self._passed_s = True, now_s
-        self._calendar.note(self.interpreter.last_s, now_s)
-        return [Samples(s.t_s, s.values, s.channels, self._calendar.epoch_s, s.labels) for s in passed]
+        # It moves when the board's clock is set, or the sensor's has drifted.
+        epoch_s = interpreter.timer.zero_s + self.clock.time() - self.clock.monotonic()
+        if abs(epoch_s - self._epoch_s) > _REDATE_S:
+            self._epoch_s = epoch_s
+        return [Samples(s.t_s, s.values, s.channels, self._epoch_s, s.labels) for s in passed]
 
     def _state(self, now_s: float) -> Problem:
         if trouble := self._monitor.trouble(now_s):
@@ -119,7 +127,7 @@ class LiveSource(Source):
         self._said = gist
         suspicion = self._link.suspicion() if now.state in ("no_data", "unusable") else ""
         t_s = float(passed[0].t_s[0]) if passed else self.interpreter.last_s
-        return [Status(t_s, self._clock.time(), now.state, f"{now.detail} {suspicion}".strip())]
+        return [Status(t_s, self.clock.time(), now.state, f"{now.detail} {suspicion}".strip())]
 
     def _newest(self, samples: Samples) -> Samples:
         stale = int(samples.t_s.searchsorted(samples.t_s[-1] - _LAG_S))
@@ -134,6 +142,8 @@ class LiveSource(Source):
         return min(max(round_s * _POLL_BYTES / polled_bytes, 0.001), period_s) if polled_bytes else period_s
 
     def _wished_period_s(self, now_s: float) -> float:
+        if self._is_paused:
+            return _UNHURRIED_POLL_S
         if self.interpreter.timer.is_measuring and self._said[0] in ("detecting", "ok"):
             return _MEASURING_POLL_S
         if self.wanted_s is None or not self.interpreter.calibrator.is_passing:
@@ -141,27 +151,3 @@ class LiveSource(Source):
         # Wake as the wanted sample arrives. If it is late, wait twice as long each time.
         due_s = self._passed_s + self.wanted_s - self.interpreter.last_s
         return min(abs(due_s - now_s) + _HURRIED_POLL_S, _UNHURRIED_POLL_S)
-
-
-class Calendar:
-    """Keeps `epoch_s` fixed, except when the board's clock is set or the sensor's has drifted."""
-
-    def __init__(self, clock: BoardClock) -> None:
-        self._clock = clock
-        self.epoch_s: float | None = None
-        self._zero_s = self._reviewed_s = self._wall_offset_s = 0.0
-        self._least_late_s = math.inf
-
-    def note(self, t_s: float, arrival_s: float) -> None:
-        """The sample at `t_s` had come by `arrival_s` on the monotonic clock."""
-        if self.epoch_s is None:
-            self._zero_s, self._reviewed_s = arrival_s - t_s, arrival_s
-        self._least_late_s = min(self._least_late_s, arrival_s - self._zero_s - t_s)
-        if arrival_s - self._reviewed_s > _REVIEW_S:
-            if self._least_late_s > _DRIFT_S or -_MOST_LEAD_S < self._least_late_s < -_DRIFT_S:
-                self._zero_s += self._least_late_s
-            self._reviewed_s, self._least_late_s = arrival_s, math.inf
-        wall_offset_s = self._clock.time() - self._clock.monotonic()
-        if self.epoch_s is None or abs(wall_offset_s - self._wall_offset_s) > _DRIFT_S:
-            self._wall_offset_s = wall_offset_s
-        self.epoch_s = self._zero_s + self._wall_offset_s

@@ -13,6 +13,7 @@ from edge_har.sensors.problem import Problem
 _PAUSE_S = 1.5
 _SILENCE_S = 3.0  # a board that resets when its port opens is silent for two seconds
 _DETECT_S = 4.0
+_LONGEST_BURST_S = 6.0  # a wait that a link may make a habit of
 _LISTEN_S = 0.35  # to bytes that look like nothing, before the next tuning
 _LISTEN_BYTES = 64  # three of the shortest frames
 _QUIET_S = 1.2
@@ -27,18 +28,30 @@ class Monitor:
         self.opens = self.polled_bytes = self.strangers_bytes = self._tries = 0
         self.fault: Problem | None = None  # why the link is not open
         self.is_flowing = False  # a decoder has been found for the bytes
-        self.pause_s = 0.0  # the break, if any, before the latest poll's readings
+        self.is_paused = False  # readings are overdue
+        self.searches = 0  # each may have found another device, or another sketch
+        self._burst_s = _PAUSE_S * 4 / 3  # the longest recent wait between readings
         self._reading_s = self._byte_s = self._searching_s = now_s = link.options.clock.monotonic()
         self._tuned_s: float | None = None
-        self._sender, self._sender_s = "", now_s
-        self._is_paused = self._is_searched_out = False
+        self._sender, self._sender_s, self._opened_s = "", now_s, now_s
+        self._is_searched_out = False
         self._heard = ""  # a sample of bytes that gave no readings
         self._open(now_s, patient)
+
+    @property
+    def _pause_s(self) -> float:
+        return max(_PAUSE_S, 1.5 * self._burst_s)
 
     def poll(self, now_s: float) -> dict[float, list[Block]]:
         """The readings that have come, by their time of arrival."""
         if self.fault:
             self._open(now_s, patient=True)
+            return {}
+        if now_s - max(self._byte_s, self._opened_s) > self.link.redial_s and self.is_paused:
+            self.link.close()
+            byte_s = self._byte_s
+            self._open(now_s, patient=True)
+            self._byte_s = byte_s  # it is still the same silence
             return {}
         try:
             arrivals = self._read(now_s)
@@ -55,14 +68,15 @@ class Monitor:
             self._byte_s = now_s
         if not arrivals:
             # Only a poll that finds nothing shows a pause: this process may have been the one that stalled.
-            self._is_paused = now_s - self._reading_s > _PAUSE_S
+            self.is_paused = now_s - self._reading_s > self._pause_s
             self._search(now_s)
             return {}
         if not self.is_flowing:
             self.link.keep_tuning()
-            self._tries, self._tuned_s = 0, None
-        self.pause_s = now_s - self._reading_s if self._is_paused or not self.is_flowing else 0.0
-        self._reading_s, self._is_paused, self.is_flowing, self._heard = now_s, False, True, ""
+            self._tries, self._tuned_s, self.searches = 0, None, self.searches + 1
+        elif (wait_s := now_s - self._reading_s) < _LONGEST_BURST_S:
+            self._burst_s = max(self._burst_s - wait_s / 20, wait_s)
+        self._reading_s, self.is_paused, self.is_flowing, self._heard = now_s, False, True, ""
         return arrivals
 
     def trouble(self, now_s: float) -> Problem | None:
@@ -73,7 +87,7 @@ class Monitor:
             return self.fault
         if not self.is_flowing and (empty := detector.empty_frames()):
             return Problem(f"{name}: {empty[1]}", is_certain=is_overdue)
-        if now_s - self._byte_s > (_PAUSE_S if self.is_flowing else _SILENCE_S):
+        if now_s - self._byte_s > (self._pause_s if self.is_flowing else _SILENCE_S):
             after = f" after {self._heard}" if self._heard else ""
             return Problem(f"{name} is silent{after}. {_CHECK_WIRING}", "no_data", is_certain=False)
         if self.is_flowing:
@@ -95,7 +109,7 @@ class Monitor:
         self.fault, self.is_flowing, self._heard, self._sender = None, False, "", ""
         self.opens, self._tries, self._tuned_s = self.opens + 1, 0, None
         self.detector.restart()
-        self._byte_s = self._searching_s = now_s
+        self._byte_s = self._searching_s = self._opened_s = now_s
 
     def _read(self, now_s: float) -> dict[float, list[Block]]:
         packets, brought = self.link.read(), self.link.brought
@@ -117,7 +131,7 @@ class Monitor:
 
     def _search(self, now_s: float) -> None:
         if self.is_flowing:
-            if self.polled_bytes and self._is_paused and now_s - self._searching_s > _PAUSE_S:
+            if self.polled_bytes and self.is_paused and now_s - self._searching_s > _PAUSE_S:
                 self.is_flowing, self._searching_s = False, now_s  # a new sketch, or another baud
                 self.detector.restart()
             return

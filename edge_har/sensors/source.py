@@ -102,7 +102,7 @@ class Source(ABC):
             acc_unit=acc_unit.name if acc_unit else None,
             gyro_unit=gyro_unit.name if gyro_unit else None,
             samples=self.interpreter.readings,
-            lost_samples=calibrator.lost_samples,
+            lost_samples=calibrator.lost_samples + self.interpreter.timer.lost_samples,
             dropped_bytes=dropped_bytes,
             notes=tuple(filter(None, notes)),
         )

@@ -34,6 +34,7 @@ def counts(values):
 
 class MpuModel(ChipModel):
     ID_REGISTER = 0x75
+    always_queued = 0  # FIFO_EN bits; an ICM-20602 cannot leave out the temperature
 
     def power_on(self):
         super().power_on()
@@ -60,7 +61,7 @@ class MpuModel(ChipModel):
             (0x20, gyro[1:2]),
             (0x10, gyro[2:]),
         ):
-            if registers[0x23] & bit:
+            if (registers[0x23] | self.always_queued) & bit:
                 self.fifo += struct.pack(f">{len(words)}h", *words)
         capacity = 1024 if self.id == 0x68 else 512
         if len(self.fifo) > capacity:

@@ -5,13 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge_har.sensors.calibration.clock import ArrivalClock, DeviceClock, SpreadClock
+from edge_har.sensors.calibration.arrival import ArrivalClock
+from edge_har.sensors.calibration.clock import DeviceClock, SpreadClock
 
 
 def stamped(clock, ticks, cuts=()):
     ticks = np.asarray(ticks, float)
     edges = sorted({0, len(ticks), *(cut % len(ticks) for cut in cuts)})
-    return np.concatenate([*(clock.stamp(ticks[a:b], 0.0) for a, b in pairwise(edges)), clock.finish()])
+    return np.concatenate([*(clock.stamp(ticks[a:b]) for a, b in pairwise(edges)), clock.finish()])
 
 
 @pytest.mark.parametrize(("wrap", "stated"), [(256, 256), (2**16, None), (2**32, None), (864_000_000, 2**32)])
@@ -32,15 +33,21 @@ def test_a_gap_is_kept_and_a_restart_becomes_one():
     np.testing.assert_allclose(times_s, [0, 0.02, 60, 60.02, 61.02, 61.04])
 
 
-def test_a_short_counter_cannot_hide_a_pause():
-    clock = DeviceClock(0.01, 0.01, 256)
-    clock.stamp(np.array([1.0, 2.0]), 0.0)
-    clock.pause(7.0)
-    np.testing.assert_allclose(clock.stamp(np.array([3.0, 4.0]), 0.0), [7.01, 7.02])
+@pytest.mark.parametrize("resumed_tick", [5040, 7020])
+def test_a_clock_that_stops_goes_on_at_its_usual_rate(resumed_tick):
+    times_s = stamped(
+        DeviceClock(1e-3, 0.02), [5000, *[5020] * 100, *range(resumed_tick, resumed_tick + 100, 20)]
+    )
+    np.testing.assert_allclose(times_s[6:], np.arange(6, 106) * 0.02)
+
+
+def test_a_stutter_moves_no_later_time():
+    times_s = stamped(DeviceClock(1e-3, 0.02), [5000, *[5020] * 10, *range(5040, 5600, 20)])
+    assert times_s[-1] == pytest.approx(0.58)
 
 
 def test_readings_that_share_a_second_are_spread_over_it():
-    times_s = stamped(SpreadClock(DeviceClock(1.0, 1.0), 0.02), np.repeat([7, 8, 9], 50))
+    times_s = stamped(SpreadClock(DeviceClock(1.0, 1.0, step_s=0.02), 0.02), np.repeat([7, 8, 9], 50))
     np.testing.assert_allclose(times_s, np.arange(150) * 0.02)
 
 
@@ -61,8 +68,12 @@ def test_chunks_never_change_the_times_and_each_reading_gets_one(steps, cuts, sp
 
 
 def arrive(arrivals):
-    clock = ArrivalClock()
-    return np.concatenate([clock.stamp(np.zeros(count), when_s) for when_s, count in arrivals]), clock
+    clock, claims = ArrivalClock(0.01, scale=0, shows_gaps=False, fastest=1), 0.01 * np.arange(10_000)
+    edges = pairwise(np.cumsum([0, *(count for _, count in arrivals)]))
+    times_s = []
+    for (when_s, _), (a, b) in zip(arrivals, edges, strict=True):
+        times_s += [clock.wait(when_s - 0.005), clock.stamp(claims[a:b], when_s)]
+    return np.concatenate(times_s), clock
 
 
 def test_a_stall_that_is_caught_up_with_is_no_gap():
@@ -78,7 +89,7 @@ def test_samples_that_never_came_leave_a_gap():
     assert np.diff(times_s).max() == pytest.approx(1.02, abs=0.05)
 
 
-def test_bursts_have_no_rate():
+def test_stretches_that_are_too_slow_for_bursts_have_no_rate():
     times_s, clock = arrive([(burst * 3 + tenth / 10, 12) for burst in range(6) for tenth in range(10)])
     assert clock.is_lost
     assert np.isnan(times_s).all()

@@ -36,8 +36,8 @@ def bus(tmp_path, monkeypatch):
 class I2cImu:
     """An open link on a stepped clock, with its decoder."""
 
-    def __init__(self, device):
-        self.clock = Wire(None)
+    def __init__(self, device, clock=None):
+        self.clock = clock or Wire(None)
         self._link = make_link(device, LinkOptions(clock=self.clock))
         self._link.open()
         (self.name, self._decoder), self.close = self._link.brought, self._link.close
@@ -139,6 +139,27 @@ def test_a_stranger_is_only_written_to_when_it_is_named(bus):
         assert (imu.name, stranger.writes) == ("MPU-6050", [])
     with closing(I2cImu("i2c:1:0x68")) as imu:
         assert imu.name == "chip with id 0x00"
+
+
+@pytest.mark.parametrize("device", ["i2c:1", "i2c:1:0x68"])
+def test_an_icm_20602_is_named_and_left_alone(bus, device):
+    chip = bus.chips[0x68] = MpuModel(0x12)
+    with pytest.raises(AbsentError, match="is an ICM-20602"):
+        I2cImu(device)
+    assert chip.writes == []
+
+
+@pytest.mark.parametrize("has_temperature", [False, True])
+def test_an_unknown_chip_passes_as_a_clone_only_if_its_fifo_does(bus, has_temperature):
+    chip, clock = MpuModel(0x55), Wire(None)
+    bus.chips[0x68], chip.always_queued = chip, 0x80 * has_temperature
+    clock.stream([lambda: move(chip, MOTION[:1])] * 50, 50, start_s=0)
+    if has_temperature:
+        with pytest.raises(AbsentError, match="no MPU clone"):
+            I2cImu("i2c:1:0x68", clock)
+    else:
+        with closing(I2cImu("i2c:1:0x68", clock)) as imu:
+            np.testing.assert_allclose(in_si_units(imu.read())[1][-1], MOTION[0], atol=2e-3)
 
 
 def test_each_reason_for_no_chip_is_named(bus):

@@ -10,7 +10,7 @@ from serial.tools.list_ports_common import ListPortInfo
 
 from edge_har.errors import EdgeHarError
 from edge_har.sensors import formats, open_file, open_sensor
-from edge_har.sensors.links import ports
+from edge_har.sensors.links import LinkOptions, make_link, ports
 from edge_har.sensors.simulator import simulate
 from tests.sensors.formats.encoders import ENCODERS
 from tests.sensors.wire import millis, rows
@@ -74,6 +74,33 @@ def test_the_stable_path_is_by_id_then_by_path(tmp_path, monkeypatch):
         (tmp_path / kind).mkdir()
         (tmp_path / kind / "imu").symlink_to(device)
         assert ports.stable_path(device) == str(tmp_path / kind / "imu")
+
+
+@pytest.mark.parametrize(
+    ("serials", "kind"),
+    [([None], "by-path"), (["0001"], "by-path"), (["A5", "A5"], "by-path"), (["A5", "B6"], "by-id")],
+)
+def test_an_adapter_that_has_twins_is_known_by_its_socket(tmp_path, monkeypatch, plugged, serials, kind):
+    monkeypatch.setattr(ports, "SERIAL_LINKS", tmp_path)
+    for index, serial in enumerate(serials):
+        plugged.append(usb(tmp_path / f"ttyUSB{index}", f"1-{index}:1.0"))
+        plugged[-1].serial_number = serial
+    for folder in ("by-path", "by-id"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "imu").symlink_to(plugged[0].device)
+    for given in (plugged[0].device, str(tmp_path / "by-id/imu")):
+        assert make_link(given, LinkOptions()).access().device == str(tmp_path / kind / "imu")
+
+
+def test_a_sensor_named_by_its_socket_is_never_looked_for_in_another(tmp_path, monkeypatch, plugged):
+    monkeypatch.setattr(ports, "SERIAL_LINKS", tmp_path)
+    (socket_name := tmp_path / "by-path/imu").parent.mkdir()
+    socket_name.symlink_to(tmp_path / "ttyUSB0")
+    plugged.append(usb(tmp_path / "ttyUSB0"))
+    finder = ports.PortFinder(str(socket_name))
+    finder.opened(finder.find())
+    plugged[:] = [usb(tmp_path / "ttyUSB1", "1-2")]
+    assert finder.find() == str(socket_name)
 
 
 def test_a_second_reader_is_refused_or_waits(wire):
@@ -146,6 +173,25 @@ def test_a_socket_url_is_read_and_reconnected(wire):
                 if source.info.reconnects:
                     break
         assert (count, source.info.baud) == (len(WALK), None)
+
+
+def test_a_peer_that_vanishes_without_closing_is_dialled_again(wire):
+    peers = []
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(10)
+        server.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        for start_s in (0.1, 30):
+            wire.at(start_s, lambda: peers.append(server.accept()[0]))
+            wire.stream([lambda line=line: peers[-1].send(line) for line in LINES], 50, start_s + 0.1)
+        heard = wire.listen(35, f"socket://127.0.0.1:{server.getsockname()[1]}")
+    for peer in peers:
+        peer.close()
+    assert (heard.states[:3], heard.states[-1], heard.info.reconnects) == (
+        ["detecting", "ok", "no_data"],
+        "ok",
+        1,
+    )
+    assert heard.samples.t_s[-1] == pytest.approx(34.7, abs=0.4)
 
 
 @pytest.mark.parametrize(("lines", "error"), [(LINES, None), (rows(WALK), "give --rate"), ([], "empty")])

@@ -82,6 +82,9 @@ class Wire:
             heard.info = source.info
         return heard
 
+    def set_clock(self, by_s):
+        self.wall_offset_s += by_s
+
     def monotonic(self):
         return self.now_s
 

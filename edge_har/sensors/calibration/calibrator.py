@@ -78,6 +78,8 @@ class Calibrator:
     def recheck(self) -> None:
         """After a silence the device may be another, so hold its first stretch as at the start."""
         if self.is_passing:
+            if self._stretch:
+                self._check_rate(Readings.join(self._stretch).t_s)  # counts its losses
             self.is_passing, self._stretch, self._gravity.streak = False, [], 0
         self._gyro = GyroJudge(self._gyro.unit, is_settled=self._gyro_is_fixed)
 

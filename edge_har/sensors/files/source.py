@@ -105,7 +105,7 @@ class FileSource(Source):
         return "It holds no usable samples. Check the recording."
 
     def _status(self, t_s: float, problem: Problem | None) -> Status:
-        epoch_s = self.interpreter.timer.epoch_s
+        epoch_s = self.interpreter.timer.epoch_at(t_s)
         epoch_s = self._overrides.start_s if epoch_s is None else epoch_s
         problem = problem or Problem(self.info.describe(), "ok")
         return Status(t_s, None if epoch_s is None else epoch_s + t_s, problem.state, problem.detail)

@@ -1,5 +1,6 @@
 """Links move a live sensor's bytes, and know no format. There is one a scheme, imported on use."""
 
+import math
 import re
 import time
 from abc import ABC, abstractmethod
@@ -57,6 +58,7 @@ class Link(ABC):
     """Making one only checks the device's name. It is opened again after each loss."""
 
     has_ended = False  # for good, as a pipe does
+    redial_s = math.inf  # reopen after this much silence, where a peer can vanish without a goodbye
     baud: int | None = None
     tunings = 1  # how many settings, such as bauds, `retune` goes through until the bytes make sense
     # A device that had to be set up, as a chip is, brings its name and decoder in place of detection.

@@ -25,6 +25,7 @@ BUS_PATH = "/dev/i2c-{}"
 SAMPLE_BYTES = 12
 TRANSFER_BYTES = 24  # whole samples, within SMBus's 32 bytes
 SETTLE_S = 0.1
+_UNSUPPORTED = "whose samples are laid out otherwise. Read it with an Arduino sketch that prints them"
 
 Writes = tuple[tuple[int, int], ...]  # register, value
 
@@ -33,6 +34,7 @@ class Chip(ABC):
     """Also the `Decoder` of its own FIFO, whose bytes come in whole samples."""
 
     NAMES: ClassVar[dict[int, str]]  # by id
+    UNLIKE: ClassVar[dict[int, str]] = {}  # relatives that share the id register, and not the FIFO
     HAS_CLONES = False  # which work the same under other ids
     ID_REGISTER: ClassVar[int]
     RATE_HZ: ClassVar[float]
@@ -93,6 +95,7 @@ class Chip(ABC):
 class Mpu(Chip):
     NAMES: ClassVar = {0x68: "MPU-6050", 0x70: "MPU-6500", 0x71: "MPU-9250", 0x73: "MPU-9255"}
     NAMES |= dict.fromkeys((0x72, 0x98), "MPU-6050 clone")
+    UNLIKE: ClassVar = {0x11: "ICM-20600", 0x12: "ICM-20602", 0x20: "ICM-20690"}
     HAS_CLONES = True
     ID_REGISTER = 0x75
     RATE_HZ = 50.0
@@ -116,8 +119,11 @@ class Mpu(Chip):
         # Chips after the 6050 filter acceleration apart from rotation.
         return self.SETTINGS if self.id == 0x68 else (*self.SETTINGS, (0x1D, 0x04))
 
+    def waiting_bytes(self) -> int:
+        return int.from_bytes(self._read(self.FIFO_COUNT, 2), "big")
+
     def _drain(self) -> bytes | None:
-        data = self._read_fifo(self.FIFO_DATA, int.from_bytes(self._read(self.FIFO_COUNT, 2), "big"))
+        data = self._read_fifo(self.FIFO_DATA, self.waiting_bytes())
         # An overflow drops bytes, not whole samples. Asking afterwards also catches one during the read.
         return None if self._read(self.INT_STATUS)[0] & self.OVERFLOWED else data
 
@@ -183,6 +189,8 @@ class I2cLink(Link):
                     chip.write(writes)
                     self.options.clock.sleep(SETTLE_S)
                 chip.write(chip.EMPTY_FIFO)
+                if isinstance(chip, Mpu) and chip.id not in chip.NAMES:
+                    self._check_clone(chip)
                 self._undo = undo.pop_all()
         except OSError as error:
             raise AbsentError(f"{self.name}: {error.strerror or error}") from error
@@ -203,6 +211,15 @@ class I2cLink(Link):
     def close(self) -> None:
         with suppress(OSError):  # the chip may be gone
             self._undo.close()
+
+    def _check_clone(self, chip: Mpu) -> None:
+        """Its FIFO must fill in whole samples. One count may catch a sample half written."""
+        strays = 0
+        for _ in range(4):
+            self.options.clock.sleep(1.25 / chip.RATE_HZ)
+            strays += chip.waiting_bytes() % SAMPLE_BYTES > 0
+        if strays > 1:
+            raise OSError(errno.ENODEV, f"It is no MPU clone but a chip {_UNSUPPORTED}")
 
 
 def _open_bus(path: str) -> SMBus:
@@ -226,7 +243,9 @@ def _find_chip(bus: SMBus, device: str, named_address: int | None) -> Chip:
                 problem = f"A kernel driver owns {address:#04x} on {device}. If it is the IMU's, remove it"
             continue
         # Clock modules also sit at 0x68, so a stranger is only written to when the user names it.
-        if chip.id not in chip.NAMES and not (named_address and chip.HAS_CLONES):
+        if chip.id in chip.UNLIKE:
+            problem = f"The chip at {address:#04x} is an {chip.UNLIKE[chip.id]}, {_UNSUPPORTED}"
+        elif chip.id not in chip.NAMES and not (named_address and chip.HAS_CLONES):
             problem = f"The chip at {address:#04x} has the unknown id {chip.id:#04x}. " + (
                 f"If it is an MPU clone, use `--device {device}:{address:#04x}`"
                 if chip.HAS_CLONES

@@ -23,6 +23,7 @@ _ADAPTERS = {
     "0403": ("FTDI", "ftdi_sio"),
     "067b": ("PL2303", "pl2303"),
 }
+_NO_SERIALS = (None, "", "0001")  # a CH340 has none, and most CP2102s share one
 _STOP_MODEM_MANAGER = "ModemManager probes new ports: `sudo systemctl disable --now ModemManager` stops it."
 
 
@@ -51,12 +52,20 @@ def only_usb_port() -> str | None:
 
 
 def stable_path(device: str) -> str:
-    """The port's by-id name, else its by-path name, else `device` as given."""
+    """The port's by-id name if that tells it from its twins, else its by-path name, else `device`."""
     port = (only_usb_port() or device) if device == "auto" else device
-    if Path(port).parent.parent == SERIAL_LINKS:
+    real = Path(port).resolve()
+    by_id, by_path = (
+        [str(link) for link in sorted((SERIAL_LINKS / kind).glob("*")) if link.resolve() == real]
+        for kind in ("by-id", "by-path")
+    )
+    if port in by_path or not (by_id or by_path):
         return port
-    links = (link for kind in ("by-id", "by-path") for link in sorted((SERIAL_LINKS / kind).glob("*")))
-    return next((str(link) for link in links if link.resolve() == Path(port).resolve()), port)
+    ports = usb_ports()
+    known = next((each for each in ports if Path(each.device).resolve() == real), None)
+    if by_path and known and (known.serial_number in _NO_SERIALS or _is_doubled(known, ports)):
+        return by_path[0]
+    return port if port in by_id else (by_id + by_path)[0]
 
 
 class PortFinder:
@@ -81,12 +90,22 @@ class PortFinder:
 
     def opened(self, path: str) -> None:
         real = Path(path).resolve()
+        if Path(self._device).parent == SERIAL_LINKS / "by-path":
+            return  # it names a socket, and whatever is plugged in elsewhere is another sensor
         if self._device == "auto" or any(re.match("tty(USB|ACM)", p.name) for p in (Path(path), real)):
             ports = usb_ports()
             self._known = known = next((port for port in ports if Path(port.device).resolve() == real), None)
-            self._twins = {
-                p.location for p in ports if known and p is not known and _identity(p) == _identity(known)
-            }
+            self._twins = _twins(known, ports) if known else set()
+
+
+def _twins(known: ListPortInfo, ports: list[ListPortInfo]) -> set[str | None]:
+    return {port.location for port in ports if port is not known and _identity(port) == _identity(known)}
+
+
+def _is_doubled(known: ListPortInfo, ports: list[ListPortInfo]) -> bool:
+    """Whether a twin is in another socket; one adapter's several ports differ only after the colon."""
+    sockets = {str(location).partition(":")[0] for location in (known.location, *_twins(known, ports))}
+    return len(sockets) > 1
 
 
 def _identity(port: ListPortInfo) -> tuple[int | None, int | None, str | None]:

@@ -19,6 +19,7 @@ from edge_har.state_dir import default_state_dir
 _USUAL_BAUDS = (115200, 9600, 57600, 38400, 230400, 460800, 921600, 19200, 4800)
 _BAUDS = (*_USUAL_BAUDS, 250000, 500000, 1000000, 2000000, 74880)
 _MOST_REMEMBERED = 32
+_REDIAL_S = 15.0
 _GONE = (errno.ENOENT, errno.ENODEV, errno.ENXIO, errno.EIO)
 
 
@@ -30,6 +31,8 @@ class SerialLink(Link):
         if re.match(r"(socket|rfc2217)://(?!.*:\d)", device):
             raise EdgeHarError(f"{device} has no port. Write it like socket://192.0.2.7:7000.")
         self._is_url = "://" in device
+        if self._is_url:
+            self.redial_s = _REDIAL_S
         self._bauds = [baud] if baud else []
         self._memory = Path(options.state_dir or default_state_dir()) / "bauds.json"
         self._finder = ports.PortFinder(device)

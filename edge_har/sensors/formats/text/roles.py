@@ -62,6 +62,8 @@ def choose(look: Look, context: Context, *, is_last: bool) -> Schema:
     free = [i for i in look.numeric if i not in taken]
     named = [i for i in free if words.is_time(names[i]) or words.is_counter(names[i])]
     clocks = [i for i in named if _is_clock(look.column(i), names[i])]
+    if not clocks:  # a file with its newest row first, which the timer refuses by name
+        clocks = [i for i in named if words.is_time(names[i]) and (np.diff(look.column(i)) < 0).all()]
     free = [i for i in free if i not in clocks and len(look.column(i)) > 0.8 * len(look.rows)]
     if any(triple.kind in ("acc", "linear", "gravity") for triple in triples) or sensor:
         motion = _by_name(look, triples, sensor, context.overrides)
