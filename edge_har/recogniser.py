@@ -101,7 +101,9 @@ class Recogniser:
                 "units, so it cannot read a sensor. Train one on recordings."
             )
         self._epoch_s = samples.epoch_s if len(samples) else self._epoch_s
-        if not self._units.has_windows:
+        if samples.is_vouched_for:
+            self._units.waive()
+        elif not self._units.has_windows:
             self._units.check_times(samples.t_s)
         windows = self._windower.push(samples)
         if self._ups is not None:

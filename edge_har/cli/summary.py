@@ -70,7 +70,7 @@ def main(args: argparse.Namespace) -> int:
         warn(error)
 
     study, is_finished = None, False
-    wanted = Wanted(args.since, args.until, args.days, args.report, args.picture, args.csv, args.json)
+    wanted = Wanted(args.since, args.until, args.days, args.report, args.picture, args.csv, args.json, paths)
     try:
         if recordings:
             from edge_har.study.running import Study

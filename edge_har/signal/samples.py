@@ -28,7 +28,7 @@ class Samples:
     channels: tuple[str, ...]
     epoch_s: float | None = None  # Unix time at t_s = 0, if the calendar time is known
     labels: Texts | None = None  # per sample, "" where unlabelled
-    repeats_at_rest: bool = False  # as a logger that sleeps does, so a repeated reading is no fault
+    is_vouched_for: bool = False  # by a logger: the units are certain, and a repeated reading is rest
 
     @classmethod
     def of(cls, t_s: ArrayLike, values: ArrayLike, channels: Sequence[str] | None = None) -> "Samples":
@@ -54,7 +54,7 @@ class Samples:
             channels,
             blocks[0].epoch_s,
             np.concatenate(labels) if len(labels) == len(blocks) else None,
-            blocks[0].repeats_at_rest,
+            blocks[0].is_vouched_for,
         )
 
     def __len__(self) -> int:

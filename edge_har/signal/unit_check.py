@@ -24,6 +24,10 @@ class UnitCheck:
         self._has_gyro_in_doubt = channels[3:6] == GYRO
         self._windows = self._spinning_windows = 0
 
+    def waive(self) -> None:
+        """For a stream whose units are certain, so that an odd start only loses its own windows."""
+        self._has_had_signal, self._has_gyro_in_doubt = True, False
+
     def check_times(self, t_s: F64) -> None:
         """Call before they are cut into windows, until `has_windows`."""
         times_s, held = self._early_s, len(self._early_s)

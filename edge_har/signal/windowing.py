@@ -43,7 +43,7 @@ class Windower:
         self._varied_acc_mps2: F32 = self._values[:, self._acc]
         self._deferred_s: list[float] = []
         self._deferred: list[F32] = []
-        self._repeats_at_rest = False
+        self._is_vouched_for = False
         self._restart(0.0)
 
     @property
@@ -54,7 +54,7 @@ class Windower:
         """The windows that these samples complete."""
         if not len(samples):
             return []
-        t_s, values, self._repeats_at_rest = samples.t_s, self._select(samples), samples.repeats_at_rest
+        t_s, values, self._is_vouched_for = samples.t_s, self._select(samples), samples.is_vouched_for
         if len(t_s) == 1 and self._defer(t_s.item(), values):
             return []
         if self._deferred_s:
@@ -151,7 +151,7 @@ class Windower:
             return "unusable"
         acc_mps2 = raw.take(self._acc, axis=1)
         recent = max(int(len(raw) * _REPEAT_S / span_s), 2)
-        if self._repeats_at_rest or not is_constant(raw[-recent:]):
+        if self._is_vouched_for or not is_constant(raw[-recent:]):
             self._varied_acc_mps2 = acc_mps2
         else:
             at_rest = abs(math.hypot(*acc_mps2[-1]) / GRAVITY_MPS2 - 1) < 0.15

@@ -1,5 +1,6 @@
 """Shares recordings out among workers, on this machine or on a Dask cluster, and shows how far they are."""
 
+import logging
 import os
 import sys
 import threading
@@ -129,6 +130,7 @@ def _cluster(address: str, exits: ExitStack) -> tuple[Executor, int]:
     with needs_extra("cluster", "--cluster"):
         from distributed import Client
 
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # each lost task is reported in one line
     try:
         client = exits.enter_context(Client(address, timeout=_CONNECT_S, set_as_default=False))
     except (OSError, ValueError) as error:

@@ -113,7 +113,7 @@ class _Watcher(Output):
         if isinstance(event, Status) and event.unlabelled_s:
             self.unlabelled_s += event.unlabelled_s
             if event.unlabelled_s > self._longest_s:
-                self._longest_s, self.cause = event.unlabelled_s, event.detail
+                self._longest_s, self.cause = event.unlabelled_s, event.detail.partition(". ")[2]
 
 
 def _log_of(file: str, settings: dict[str, Any], tell_share: Callable[[float], None]) -> bytes:
@@ -127,7 +127,7 @@ def _log_of(file: str, settings: dict[str, Any], tell_share: Callable[[float], N
             assert isinstance(source, FileSource)
             session.add(watcher := _Watcher(lambda: tell_share(source.share_read)))
             session.run()
-        lost = f"{watcher.unlabelled_s / 60:.1f} minutes gave no labels. The longest stretch: {watcher.cause}"
+        lost = f"In all, {watcher.unlabelled_s:,.0f} s gave no labels. {watcher.cause}".strip()
         notes = source.warnings + ([lost] if watcher.unlabelled_s else [])
         offset_s = source.logger.utc_offset_s if source.logger else None
         about = {"type": "recording", "t": 0, "time": None, "notes": notes, "utc_offset_s": offset_s}

@@ -175,11 +175,12 @@ def test_the_table_of_days_is_as_its_dictionary_says(summary):
 def test_the_page_shows_time_that_was_not_worn_at_its_hours(summary):
     midnight_s = datetime(2027, 1, 2).timestamp()
     off = Stretch(midnight_s + 6 * 3600, midnight_s + 9 * 3600, worn=False)
-    write_log("a.jsonl", Bout("still", midnight_s, midnight_s + 2 * 86400, 1), off)
-    summary("a.jsonl", "--report", "page.html")
+    write_log("a.jsonl", Bout("still", midnight_s, midnight_s + 2.5 * 86400, 1), off)
+    summary(str(Path("a.jsonl").absolute()), "--report", "page.html")
     page = Path("page.html").read_text().replace("&nbsp;", " ")
     assert all(text in page for text in ("left:25.00%;width:12.50%", "21 h 00 min", "22 h 30 min"))
-    assert re.findall("<h3>(.*?)<", page) == [
+    assert ("<h2>a.jsonl<" in page, "From 2 of the 3 days" in page) == (True, True)
+    assert re.findall("<h3>(.*?)<", page)[:3] == [
         "An average day",
         "Saturday 2 January 2027",
         "Sunday 3 January 2027",

@@ -19,13 +19,13 @@ from edge_har.outputs.looks import colours_for
 _COLUMNS = 480  # of a timeline: three minutes each, on a whole day
 _STEP_BARS = 96
 _FULL_SPM = 100.0  # a bar is full at this many steps a minute
-_FULL_DAY_MINUTES = 600
+_FULL_DAY_MINUTES, _WHOLE_DAY_MINUTES = 10 * 60, 22 * 60
 _POSTURE_COLOURS = {
-    "standing": "#e9a23b",
+    "standing": "#a9d6f5",
     "sitting": "#3b6fd4",
     "lying": "#2b2f6b",
-    "sitting_or_lying": "#7c6fd0",
-    "sitting_or_standing": "#7cc4d8",
+    "sitting_or_lying": "#5b5aa8",
+    "sitting_or_standing": "#5fa8dd",
 }
 _SPANS_MINUTES = (2, 4, 8, 20, 40, 60, 120, 240, 480, 720)  # of a short recording's timeline
 _GUIDE = {
@@ -47,8 +47,9 @@ _GUIDE = {
 class Page:
     """Give it each file's days, and then end the file. All but the latest file waits in `spool`."""
 
-    def __init__(self, spool: IO[bytes]) -> None:
-        self._spool = spool
+    def __init__(self, spool: IO[bytes], folder: str) -> None:
+        """`folder` holds all the files. A page is for sending, so it does not show that."""
+        self._spool, self._folder = spool, folder
         self._labels: dict[str, None] = {}
         self._names: list[str] = []
         self._first: Day | None = None  # it is drawn once it is known whether it is the only one
@@ -72,6 +73,7 @@ class Page:
             self._dates.append(f"{day.date.day} {day.date:%B %Y}")
 
     def end_file(self, name: str, notes: Sequence[str]) -> None:
+        name, notes = self._short(name), [*map(self._short, notes)]
         cards = [self._card(self._first, self._totals[0], True)] if self._first else self._cards
         when = " to ".join(dict.fromkeys(self._dates[:1] + self._dates[-1:]))
         parts = [
@@ -97,7 +99,7 @@ class Page:
             "<h1>Daily activity</h1>",
             '<p>These are estimates from a body-worn sensor, not medical measurements. <a href="#guide">',
             "How to read this page</a></p>",
-            *(f'<p class="note">Left out: {_text(error)}</p>' for error in errors),
+            *(f'<p class="note">Left out: {_text(self._short(error))}</p>' for error in errors),
             f"<nav><ul>{links}</ul></nav>" if len(self._names) > 1 else "",
         ]
         yield "\n".join(head).encode()
@@ -106,6 +108,9 @@ class Page:
         terms = "".join(f"<dt>{term}</dt><dd>{meaning}</dd>" for term, meaning in _GUIDE.items())
         yield f'<section id="guide"><h2>How to read this page</h2><dl>{terms}</dl></section>\n'.encode()
         yield f"<p>Made by edge-har {__version__}.</p></html>\n".encode()
+
+    def _short(self, text: str) -> str:
+        return text.removeprefix(self._folder)
 
     def _card(self, day: Day, totals: Totals, is_alone: bool) -> str:
         colours, (span_s, marks) = colours_for(self._labels), _axis(day, is_alone)
@@ -141,7 +146,7 @@ class Page:
 def _axis(day: Day, is_alone: bool) -> tuple[tuple[float, float], dict[float, str]]:
     """The span of a timeline and its marks, by share. A file that lies within one day is drawn larger."""
     if not day.date:
-        return (0.0, day.end_s), {n / 4: f"{day.end_s * n / 240:.3g} min" for n in range(5)}
+        return (0.0, day.end_s), {n / 2: _length(day.end_s * n / 120) for n in range(3)}
     spans = [(bout.start_s, bout.end_s) for bout in day.bouts] + day.not_worn
     if is_alone and spans:
         first_s, last_s = min(spans)[0], max(end_s for _, end_s in spans)
@@ -189,12 +194,18 @@ def _key(minutes: Mapping[str, float], colours: Mapping[str, str]) -> str:
 
 
 def _average(days: Sequence[Totals]) -> str:
-    full = [totals for totals in days if totals.wear_minutes >= _FULL_DAY_MINUTES]
+    """A recording's first and last days are mostly parts, which would count a night or a morning as a day."""
+    full = [
+        totals
+        for n, totals in enumerate(days)
+        if totals.wear_minutes >= _FULL_DAY_MINUTES
+        and (0 < n < len(days) - 1 or totals.wear_minutes + totals.not_worn_minutes >= _WHOLE_DAY_MINUTES)
+    ]
     if len(full) < 2:
         return ""
     return (
-        f'<article class="average"><h3>An average day</h3><p>From the {len(full)} of {len(days)} days '
-        f"with {_FULL_DAY_MINUTES // 60} hours of wear or more.</p>{_figures(full)}</article>"
+        f'<article class="average"><h3>An average day</h3><p>From {len(full)} of the {len(days)} days: '
+        f"the whole ones with {_FULL_DAY_MINUTES // 60} hours of wear or more.</p>{_figures(full)}</article>"
     )
 
 
@@ -204,7 +215,7 @@ def _figures(days: Sequence[Totals]) -> str:
             return "–"
         return form.format(fmean(known)) if form else _length(fmean(known))
 
-    rise = mean("rise_seconds", " <small>of {:.1f} s</small>").strip("–")
+    rise = mean("rise_seconds", " <small>({:.1f}&nbsp;s each)</small>").strip("–")
     figures = {
         "Worn": mean("wear_minutes"),
         "Steps": mean("steps", "{:,.0f}"),
@@ -220,8 +231,8 @@ def _figures(days: Sequence[Totals]) -> str:
 
 def _walks(totals: Totals) -> str:
     counts = {name.replace("_", " "): count for name, count in (totals.walking_bouts or {}).items()}
-    lengths = "; ".join(f"{name}: {count}" for name, count in counts.items())
-    return f"<p>Walks {lengths}.</p>" if any(counts.values()) else ""
+    lengths = ", ".join(f"{count} of {name}".replace(" ", "&nbsp;") for name, count in counts.items())
+    return f"<p>Walks: {lengths}.</p>" if any(counts.values()) else ""
 
 
 def _length(minutes: float) -> str:

@@ -38,6 +38,7 @@ class Wanted(NamedTuple):
     picture: Path | None
     bouts: Path | None  # `-` is stdout
     as_json: bool
+    files: Sequence[Path]
 
     def has(self, day: Day) -> bool:
         is_within = day.date and (self.since or date.min) <= day.date <= (self.until or date.max)
@@ -59,7 +60,11 @@ class Summary(ExitStack):
         if wanted.report:
             from edge_har.outputs.history.page import Page
 
-            self._page = Page(self.enter_context(TemporaryFile()))  # noqa: SIM115
+            shared = (
+                one for one in wanted.files[0].parents if all(one in path.parents for path in wanted.files)
+            )
+            folder = f"{next(shared, '')}/".replace("//", "/")
+            self._page = Page(self.enter_context(TemporaryFile()), folder)  # noqa: SIM115
 
     def add(
         self, name: str, logs: Sequence[Path], notes: Sequence[str] = (), utc_offset_s: int | None = None

@@ -96,7 +96,7 @@ class FileSource(Source):
         if self._overrides.start_s is not None and not self._has_own_date:
             samples = replace(samples, epoch_s=self._overrides.start_s)
         return (
-            replace(samples, repeats_at_rest=True) if self.logger and self.logger.repeats_at_rest else samples
+            replace(samples, is_vouched_for=True) if self.logger and self.logger.is_vouched_for else samples
         )
 
     def _emptiness(self) -> str:
@@ -119,6 +119,10 @@ class FileSource(Source):
         self.logger = logger_file(self._path, self._overrides)
         if self.logger:
             return self.logger.blocks()
+        if self._path.is_dir() and (own := next(_study_files(self._path), None)):
+            raise EdgeHarError(
+                f"It is a folder of recordings. Name its files, as in {self._path}/*{own.suffix}"
+            )
         if self._path.is_dir() or self._path.suffix.lower() == ".zip":
             from edge_har.sensors.files.exports import read_export
 
@@ -126,3 +130,7 @@ class FileSource(Source):
             return blocks
         self._reader = FileReader(self._path.name, partial(open_bytes, self._path), self._overrides)
         return self._reader.blocks()
+
+
+def _study_files(folder: Path) -> Iterator[Path]:
+    return (file for file in folder.iterdir() if file.suffix.lower() in (".cwa", ".gt3x", ".bag", ".cbor"))

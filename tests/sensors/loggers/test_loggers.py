@@ -172,6 +172,12 @@ def test_idle_sleep_is_rest_and_a_usb_visit_is_a_gap(tmp_path, kind):
     assert {one.label for one in resting} == {"still"}
 
 
+def test_a_logger_that_starts_with_zeros_loses_only_those(tmp_path):
+    samples, _ = read(write.cwa(tmp_path / "a.cwa", np.vstack([0 * ACC_G, ACC_G])))
+    times_s = [one.t_s for one in Recogniser(adapt="off").push(samples)]
+    assert (36 < times_s[0] < 40, times_s[-1] > 70) == (True, True)
+
+
 def test_an_odd_rate_leaves_half_a_byte_over(tmp_path):
     path = write.gt3x(tmp_path / "a.gt3x", write.gt3x_records(ACC_G, rate_hz=25), rate_hz=25)
     np.testing.assert_allclose(read(path)[0].values / GRAVITY_MPS2, ACC_G, atol=0.002)
@@ -208,7 +214,7 @@ def test_run_and_probe_say_what_was_skipped(files, tmp_path):
     (path := tmp_path / "cut.cwa").write_bytes(files["packed.cwa"].read_bytes()[:-100])
     result = edge_har("run", "--file", path)
     assert (result.returncode, '"prediction"' in result.stdout) == (0, True)
-    assert "cut short: 412 bytes were skipped" in result.stderr
+    assert "cut short after 2027-01-02 09:00:34: 412 bytes were skipped" in result.stderr
     assert "cut short" in " ".join(survey(open_file(path), 0).warnings)
 
 
@@ -265,4 +271,5 @@ def test_real_files(reference, name, start, count, first_g, median_mps2):
     assert samples.epoch_s == (start and pytest.approx(datetime.fromisoformat(start).timestamp(), abs=0.01))
     np.testing.assert_allclose(samples.values[0, :3] / GRAVITY_MPS2, first_g, atol=2e-5)
     assert np.median(np.linalg.norm(samples.values[:, :3], axis=1)) == pytest.approx(median_mps2, abs=0.001)
+    assert len(Recogniser(adapt="off").push(samples)) > 0.5 * samples.t_s[-1] / 1.28
     assert ("cut short" in warnings) if name.endswith(".bin") else not warnings

@@ -10,6 +10,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import ClassVar
 
+from edge_har.errors import EdgeHarError
 from edge_har.sensors.decoder import Block
 from edge_har.sensors.overrides import Overrides
 
@@ -22,21 +23,25 @@ _KINDS = {
     "actigraph:Gt3x": ((".gt3x",), None),
     "geneactiv:GeneActiv": ((), rb"(\xef\xbb\xbf)?Device Identity\r?\n"),
     "edge_impulse:Cbor": ((".cbor",), None),
-    "edge_impulse:Json": ((), rb'(\xef\xbb\xbf)?\s*\{(?=.*?"payload"\s*:\s*\{)(?=.*?"values"\s*:\s*\[\s*\[)'),
+    "edge_impulse:Json": (
+        (),
+        rb'(\xef\xbb\xbf)?\s*\{(?=.*?"(protected|interval_ms)")'
+        rb'(?=.*?"payload"\s*:\s*\{)(?=.*?"values"\s*:\s*\[\s*\[)',
+    ),
     "ros:Bag": ((".bag", ".bag.active", ".db3", ".mcap"), rb"#ROSBAG V2\.0\n"),
 }
 
 
 class LoggerFile(ABC):
     format: ClassVar[str]
-    repeats_at_rest: ClassVar[bool] = True  # it sleeps, or its steps are coarser than its noise
+    is_vouched_for: ClassVar[bool] = True  # see `Samples`; a logger sleeps, or its steps exceed its noise
 
     def __init__(self, path: Path, overrides: Overrides) -> None:
         self.path, self.overrides = path, overrides
         self.bytes_read = self.dropped_bytes = 0
         self.utc_offset_s: int | None = None  # of its clock, if it says
         self._damaged_places, self._first_damage = 0, ""
-        self._is_in_damage = self._is_cut = False
+        self._is_in_damage, self._how_cut = False, ""
 
     @abstractmethod
     def blocks(self) -> Iterator[Block]:
@@ -46,26 +51,26 @@ class LoggerFile(ABC):
     def losses(self) -> str:
         """What was skipped so far, for a person."""
         places = "1 place" if self._damaged_places == 1 else f"{self._damaged_places:,} places, the first"
-        damage = f"damaged in {places} {self._first_damage}" if self._damaged_places else ""
-        faults = " and ".join(filter(None, (damage, "cut short" if self._is_cut else "")))
+        damage = f"damaged in {places}{self._first_damage}" if self._damaged_places else ""
+        faults = " and ".join(filter(None, (damage, self._how_cut)))
         skipped = f"{self.dropped_bytes:,} bytes were skipped, and" if self.dropped_bytes else "only"
         return faults and f"The file is {faults}: {skipped} what is whole was read."
 
     def _skip(self, size: int, after_unix_s: float | None = None) -> None:
         """Note damage. What is skipped with nothing `_found` in between is one place."""
-        if not self._damaged_places and after_unix_s is None:
-            self._first_damage = "in its readings"
-        elif not self._damaged_places and after_unix_s is not None:
-            zone = None if self.utc_offset_s is None else timezone(timedelta(seconds=self.utc_offset_s))
-            self._first_damage = f"after {datetime.fromtimestamp(after_unix_s, zone):%Y-%m-%d %H:%M:%S}"
+        self._first_damage = self._first_damage or self._after(after_unix_s) or " in its readings"
         self._damaged_places += not self._is_in_damage
         self.dropped_bytes, self._is_in_damage = self.dropped_bytes + size, True
 
     def _found(self) -> None:
         self._is_in_damage = False
 
-    def _cut(self, size: int = 0) -> None:
-        self.dropped_bytes, self._is_cut = self.dropped_bytes + size, True
+    def _cut(self, size: int = 0, after_unix_s: float | None = None) -> None:
+        self.dropped_bytes, self._how_cut = self.dropped_bytes + size, f"cut short{self._after(after_unix_s)}"
+
+    def _after(self, unix_s: float | None) -> str:
+        zone = None if self.utc_offset_s is None else timezone(timedelta(seconds=self.utc_offset_s))
+        return "" if unix_s is None else f" after {datetime.fromtimestamp(unix_s, zone):%Y-%m-%d %H:%M:%S}"
 
     def _chunks(self) -> Iterator[bytes]:
         try:
@@ -98,6 +103,8 @@ def logger_file(path: Path, overrides: Overrides) -> LoggerFile | None:
     for kind, (suffixes, start) in _KINDS.items():
         if name.endswith(suffixes) or (start and re.match(start, head, re.DOTALL)):
             module, reader = kind.split(":")
+            if path.suffix.lower() == ".gz" and module in ("actigraph", "ros"):  # these are read by seeking
+                raise EdgeHarError("This kind of file cannot be read while packed. Unpack it with gunzip.")
             found: LoggerFile = getattr(import_module(f"{__name__}.{module}"), reader)(path, overrides)
             return found
     return None

@@ -32,7 +32,6 @@ _BY_CSV = "Export its raw samples from ActiLife as CSV."
 class Gt3x(LoggerFile):
     format = "actigraph-gt3x"
     _offset_s: float | None = None
-    _latest_s: float | None = None
     _per_g = _rate_hz = 0.0
 
     def blocks(self) -> Iterator[Block]:
@@ -127,14 +126,14 @@ class Gt3x(LoggerFile):
                     continue
                 following = data.find(_MARK, at + 1)
                 following = len(data) if following < 0 else following
-                if mark == _MARK and end > len(data) and self._is_cut and not self._is_in_damage:
+                if mark == _MARK and end > len(data) and self._how_cut and not self._is_in_damage:
                     break
                 if data[at:following].strip(b"\0"):  # zeros are padding
                     self._skip(following - at, latest and latest - self._clock_offset_s(latest))
                 at = following
             data = data[at:]
         if data.strip(b"\0"):
-            self._cut(len(data))
+            self._cut(len(data), latest and latest - self._clock_offset_s(latest))
 
     def _log(self) -> Iterator[bytes]:
         """`zipfile` gives nothing of a zip that is cut short, so the log is unpacked from its own header."""

@@ -88,7 +88,7 @@ class Cwa(LoggerFile):
         if data and self._is_in_damage and not data.startswith(_MARK):
             self._skip(len(data))
         elif data:
-            self._cut(len(data))
+            self._cut(len(data), self._latest_s)
 
 
 class _Run:

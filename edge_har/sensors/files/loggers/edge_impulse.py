@@ -27,7 +27,7 @@ _CBOR_NUMBER = (
 
 
 class _EdgeImpulse(LoggerFile):
-    repeats_at_rest = False
+    is_vouched_for = False
 
     @abstractmethod
     def _fields(self, head: bytes) -> tuple[Any, Any, bytes]:

@@ -17,7 +17,7 @@ from edge_har.signal.units import G
 _LAYOUT = Layout(ACC, G, tick_s=1.0, is_recording=True, calendar=(0.0, 0.0))
 _MARK = b"Recorded Data"
 _PAGE = re.compile(
-    rb"Page Time:(2\d{3})-(\d\d?)-(\d\d?) (\d\d?):(\d\d?):(\d\d?):(\d{1,3})\s(?:.*\n){1,8}?"
+    rb"Page Time:(2[01]\d\d)-(\d\d?)-(\d\d?) (\d\d?):(\d\d?):(\d\d?):(\d{1,3})\s(?:.*\n){1,8}?"
     rb"Measurement Frequency:([1-9]\d{0,3}(?:[.,]\d+)?).*\n"
 )
 _PAGE_SAMPLES, _SAMPLE_DIGITS = 300, 12
@@ -38,13 +38,14 @@ class GeneActiv(LoggerFile):
             try:
                 start_s, rate_hz, line = _parsed(page, is_last)
             except ValueError:
-                self._cut(len(page)) if is_last else self._skip(len(_MARK) + len(page), latest_s)
+                self._cut(len(page), latest_s) if is_last else self._skip(len(_MARK) + len(page), latest_s)
             else:
                 self._found()
-                if len(line) < _PAGE_SAMPLES * _SAMPLE_DIGITS // 2:
-                    self._cut()
                 offset_s = self._clock_offset_s(start_s) if offset_s is None else offset_s
-                latest_s = start_s - offset_s + _PAGE_SAMPLES / rate_hz
+                count = 2 * len(line) // _SAMPLE_DIGITS
+                latest_s = start_s - offset_s + count / rate_hz
+                if count < _PAGE_SAMPLES:
+                    self._cut(0, latest_s)
                 times.append((start_s - offset_s, rate_hz))
                 lines.append(line)
             if lines and (is_last or len(lines) == _PAGES_AT_ONCE):

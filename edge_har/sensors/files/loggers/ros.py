@@ -36,7 +36,7 @@ _EARLIEST_DATE_S = 9e8  # a smaller stamp counts from a boot, or from the start 
 
 
 class Bag(LoggerFile):
-    format, repeats_at_rest = "ros-bag", False
+    format, is_vouched_for = "ros-bag", False
 
     def blocks(self) -> Iterator[Block]:
         with needs_extra("ros", "Reading a ROS bag"):
@@ -98,7 +98,8 @@ class Bag(LoggerFile):
                     yield from (one for one in self._walked(rest, ros_records.mcap) if one[0] > after_ns)
                 elif not has_given:
                     raise EdgeHarError(f"The bag cannot be read ({error}). Copy it again.") from error
-                self._cut() if not self.losses else None
+                if not self.losses:
+                    self._cut()
 
     def _walked(self, files: list[Path], walk: ros_records.Walk) -> Iterator[Message]:
         """Topics show only as the bag goes on, so a first pass lists them."""
