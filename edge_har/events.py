@@ -123,7 +123,7 @@ class Transition(Event):
     seconds: float
 
     def describe(self) -> str:
-        return f"{'Last rise' if self.kind == 'sit_to_stand' else 'Last sat down'} in {self.seconds:.1f} s"
+        return f"{'got up' if self.kind == 'sit_to_stand' else 'sat down'} in {self.seconds:.1f} s"
 
 
 @dataclass(frozen=True, slots=True)

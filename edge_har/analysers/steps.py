@@ -1,53 +1,105 @@
-"""Steps and cadence, from the beat in the length of the acceleration, which no placement hides."""
+"""Steps and cadence. The model says when the wearer is on foot, and the beat of the motion gives the steps."""
 
+import math
 from collections import deque
 from collections.abc import Sequence
+from statistics import fmean, median
 
 import numpy as np
 
+from edge_har.arrays import F32
 from edge_har.events import Event, Motion
+from edge_har.model.manifest import GAITS, Manifest
+from edge_har.signal.rhythm import Rhythm
 from edge_har.signal.samples import Samples
 
-_LONGEST_STEP_S = 1.5
-_LEAST_PEAK_MPS2 = 0.3
-_CONFIRMING_STEPS = 4
+_LOOK_BACK_S = 7.0  # for a bout's first steps
+_CONFIRMING_LABELS, _CONFIRMING_STEPS = 2, 4
+_LONGEST_PAUSE_S = 3.0  # within a bout
+_SOONEST, _LATEST = 0.65, 1.7  # a step after the one before, in periods of the beat
+_LEAST_MPS2, _LEAST_SHARE = 0.15, 0.25  # a step's beat: in itself, and of its neighbours'
+_LEAST_FIRST_MPS2 = 0.3  # the beat that starts a bout
+_SPREAD_S, _GENTLE_MPS2, _BRISK_MPS2, _SURE = 3.0, 0.8, 1.5, 0.9
+_LATEST_STEPS = 8  # that give the cadence, and the usual height
+_UNSETTLED_S = 0.1  # at the end of the samples, where a peak may yet move
 
 
 class Steps:
-    """Gives each prediction `steps` and `cadence_spm`."""
+    """Gives each prediction `steps` and `cadence_spm`. It does next to nothing until a label is a gait."""
 
-    def __init__(self, rate_hz: float, has_gaits: bool) -> None:
-        self._rate_hz, self._has_gaits = rate_hz, has_gaits
-        t_s = np.arange(-round(0.6 * rate_hz), round(0.6 * rate_hz) + 1) / rate_hz
-        narrow, wide = (np.exp(-0.5 * np.square(t_s / sd_s)) for sd_s in (0.08, 0.25))
-        self._taps = narrow / narrow.sum() - wide / wide.sum()
-        self._held = np.empty(0)
-        self._steps, self._unconfirmed = 0, 0
-        self._latest_s: deque[float] = deque(maxlen=9)
+    def __init__(self, manifest: Manifest) -> None:
+        self._rate_hz, self._rhythm = manifest.rate_hz, Rhythm(manifest.rate_hz)
+        self._steps = 0 if any(role in GAITS for role in manifest.roles.values()) else None
+        self._hops: deque[F32] = deque(
+            maxlen=math.ceil(_LOOK_BACK_S * manifest.rate_hz / manifest.hop_samples)
+        )
+        self._gait_labels = 0  # in a row
+        self._periods_s: deque[float] = deque(maxlen=_LATEST_STEPS)
+        self._heights_mps2: deque[float] = deque(maxlen=_LATEST_STEPS)  # empty between bouts
+        self._counted_s = -math.inf  # the latest step
+        self._cadence_spm: float | None = None
 
     def push(self, samples: Samples, so_far: Sequence[Event]) -> list[Event]:
-        for motion in so_far:
-            if not isinstance(motion, Motion):
-                continue
-            latest_s = self._latest_s
-            if motion.follows_gap or not motion.moves:
-                self._held = np.empty(0)
-            if motion.moves:
-                held = np.concatenate((self._held, np.linalg.norm(motion.acc_mps2, axis=1)))
-                self._held = held[-len(self._taps) - 1 :]
-                beat = np.convolve(held, self._taps, "valid")
-                peaks = (beat[1:-1] > beat[:-2]) & (beat[1:-1] >= beat[2:]) & (beat[1:-1] > _LEAST_PEAK_MPS2)
-                for peak in peaks.nonzero()[0].tolist() if len(held) > len(self._taps) else ():
-                    latest_s.append(motion.t_s - (len(beat) - peak) / self._rate_hz)
-                    self._unconfirmed += 1
-            if latest_s and motion.t_s - latest_s[-1] > _LONGEST_STEP_S:
-                latest_s.clear()
-                self._unconfirmed = 0
-            cadence_spm = None
-            if motion.role in ("walking", "stepping") and len(latest_s) >= _CONFIRMING_STEPS:
-                self._steps, self._unconfirmed = self._steps + min(self._unconfirmed, 12), 0
-                cadence_spm = round(60 * (len(latest_s) - 1) / (latest_s[-1] - latest_s[0]), 1)
-            motion.prediction.measures.update(
-                steps=self._steps if self._has_gaits else None, cadence_spm=cadence_spm
-            )
+        for event in so_far:
+            if isinstance(event, Motion):
+                self._follow(event)
+                event.prediction.measures.update(steps=self._steps, cadence_spm=self._cadence_spm)
         return []
+
+    def _follow(self, motion: Motion) -> None:
+        if motion.follows_gap:
+            self._hops.clear()
+            self._gait_labels, self._counted_s = 0, -math.inf
+            self._end_bout()
+        self._hops.append(motion.acc_mps2)
+        self._gait_labels = self._gait_labels + 1 if motion.role in GAITS else 0
+        if self._gait_labels >= (1 if self._heights_mps2 else _CONFIRMING_LABELS):
+            self._count(motion)
+        if self._heights_mps2 and motion.t_s - self._counted_s > _LONGEST_PAUSE_S:
+            self._end_bout()
+
+    def _end_bout(self) -> None:
+        self._periods_s.clear()
+        self._heights_mps2.clear()
+        self._cadence_spm = None
+
+    def _count(self, motion: Motion) -> None:
+        acc_mps2 = np.concatenate(self._hops)
+        rows = np.empty((len(acc_mps2), 4), np.float32)
+        rows[:, :3], rows[:, 3] = acc_mps2, np.sqrt(np.einsum("ij,ij->i", acc_mps2, acc_mps2))
+        rows -= np.full(len(rows), 1 / len(rows), np.float32) @ rows
+        if not self._heights_mps2:
+            self._rhythm.forget()
+        step_hz = self._rhythm.step_hz(rows, may_run=motion.role != "walking")
+        indices, heights_mps2 = self._rhythm.peaks(rows[:, 3], step_hz)
+        start_s = motion.t_s - (len(rows) - 1) / self._rate_hz
+        peaks = [
+            (t_s, height_mps2)
+            for index, height_mps2 in zip(indices, heights_mps2, strict=True)
+            if self._counted_s + _SOONEST / step_hz
+            < (t_s := start_s + index / self._rate_hz)
+            < motion.t_s - _UNSETTLED_S
+        ]
+        if not peaks:
+            return
+        usual_mps2 = median(self._heights_mps2 or [height for _, height in peaks[-_CONFIRMING_STEPS:]])
+        peaks = [peak for peak in peaks if peak[1] > max(_LEAST_MPS2, _LEAST_SHARE * usual_mps2)]
+        if not self._heights_mps2:
+            breaks = [n for n in range(1, len(peaks)) if peaks[n][0] - peaks[n - 1][0] > _LATEST / step_hz]
+            peaks = peaks[max(breaks, default=0) :]
+            if len(peaks) < _CONFIRMING_STEPS or not self._is_on_foot(motion, rows, usual_mps2):
+                return
+        for t_s, height_mps2 in peaks:
+            if (periods := (t_s - self._counted_s) * step_hz) < _SOONEST:
+                continue
+            if self._heights_mps2 and periods < _LATEST:
+                self._periods_s.append(t_s - self._counted_s)
+            self._steps, self._counted_s = (self._steps or 0) + 1, t_s
+            self._heights_mps2.append(height_mps2)
+        self._cadence_spm = round(60 / fmean(self._periods_s or [1 / step_hz]), 1)
+
+    def _is_on_foot(self, motion: Motion, rows: F32, beat_mps2: float) -> bool:
+        """A road gives a beat that can pass for a slow walk, but it shakes the body far less than walking does."""
+        spread_mps2 = math.sqrt(rows[-round(_SPREAD_S * self._rate_hz) :, :3].var(axis=0).sum())
+        least_mps2 = _GENTLE_MPS2 if motion.prediction.confidence > _SURE else _BRISK_MPS2
+        return spread_mps2 > least_mps2 and beat_mps2 > _LEAST_FIRST_MPS2

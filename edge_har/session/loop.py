@@ -17,7 +17,7 @@ from edge_har.analysers.steps import Steps
 from edge_har.analysers.wear import Wear
 from edge_har.errors import EdgeHarError
 from edge_har.events import End, Event, Motion, Status
-from edge_har.model.manifest import GAITS, Role
+from edge_har.model.manifest import Role
 from edge_har.outputs import Output
 from edge_har.recogniser import Recogniser
 from edge_har.session.interrupts import Interrupts
@@ -44,8 +44,8 @@ class Session(ExitStack):
         self._analysers: list[Analyser] = [
             self._activity,
             Wear(),
-            Steps(manifest.rate_hz, any(role in GAITS for role in manifest.roles.values())),
-            Posture(),
+            Steps(manifest),
+            Posture(manifest),
             Intensity(),
             Bouts((lambda: clock.time() - clock.monotonic()) if clock else None),
             *analysers,
