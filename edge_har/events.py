@@ -22,6 +22,7 @@ State: TypeAlias = Literal[
 ]
 # In which predictions go on.
 WORKING_STATES: frozenset[State] = frozenset({"ok", "clipping", "lagging", "not_worn"})
+POSTURES = ("standing", "sitting", "lying", "sitting_or_lying", "sitting_or_standing")
 LONGEST_PAUSE_S = 5.0  # between two labels; a longer one ends a bout, and is reported
 _UNIX_EPOCH = datetime(1970, 1, 1)
 

@@ -1,4 +1,4 @@
-"""Steps and cadence. The model says when the wearer is on foot, and the beat of the motion gives the steps."""
+"""Steps and cadence. The model says when the wearer is on foot, and the motion's beat gives the steps."""
 
 import math
 from collections import deque
@@ -99,7 +99,7 @@ class Steps:
         self._cadence_spm = round(60 / fmean(self._periods_s or [1 / step_hz]), 1)
 
     def _is_on_foot(self, motion: Motion, rows: F32, beat_mps2: float) -> bool:
-        """A road gives a beat that can pass for a slow walk, but it shakes the body far less than walking does."""
+        """A road gives a beat that can pass for a slow walk, but it shakes the body far less."""
         spread_mps2 = math.sqrt(rows[-round(_SPREAD_S * self._rate_hz) :, :3].var(axis=0).sum())
         least_mps2 = _GENTLE_MPS2 if motion.prediction.confidence > _SURE else _BRISK_MPS2
         return spread_mps2 > least_mps2 and beat_mps2 > _LEAST_FIRST_MPS2

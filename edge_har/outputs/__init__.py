@@ -4,16 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
-from edge_har.events import (
-    WORKING_STATES,
-    Bout,
-    BoutUpdate,
-    Event,
-    Prediction,
-    Status,
-    Stretch,
-    StretchUpdate,
-)
+from edge_har.events import WORKING_STATES, Bout, BoutUpdate, Event, Prediction, Status
 
 if TYPE_CHECKING:  # `--help` imports this module, and should not pay for numpy
     from edge_har.signal.samples import Samples
@@ -41,14 +32,14 @@ class Now:
     status: Status = field(default_factory=lambda: Status(0.0, None, "waiting", "No samples yet."))
     prediction: Prediction | None = None  # None while the sensor is not working
     bout: Bout | None = None
-    stretch: Stretch | None = None
+    steps: int | None = None
     predictions: Counter[str] = field(default_factory=Counter)  # by label
     seconds: dict[str, float] = field(default_factory=dict)  # by label, with the bout under way
     notable: dict[str, tuple[int, Event]] = field(default_factory=dict)  # by type: how many, and the latest
 
     def add(self, event: Event) -> None:
         if isinstance(event, Prediction):
-            self.prediction = event
+            self.prediction, self.steps = event, event.measures.get("steps")
             self.predictions[event.label] += 1
             if self.status.state not in WORKING_STATES:
                 self.status = Status(event.t_s, event.unix_s, "ok", "")
@@ -56,8 +47,6 @@ class Now:
             bout, counted_s = event.bout, self.bout.duration_s if self.bout else 0.0
             self.seconds[bout.label] = self.seconds.get(bout.label, 0.0) + bout.duration_s - counted_s
             self.bout = None if event.has_ended else bout
-        elif isinstance(event, StretchUpdate):
-            self.stretch = None if event.has_ended else event.stretch
         elif isinstance(event, Status):
             self.status = event
             self.prediction = self.prediction if event.state in WORKING_STATES else None

@@ -7,10 +7,11 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from io import UnsupportedOperation
-from typing import TextIO
+from typing import Any, TextIO
 
 from edge_har.events import BoutUpdate, Event, Prediction, Status, in_words
 from edge_har.outputs import Now, Output
+from edge_har.outputs.history.today import Today
 from edge_har.outputs.screen import (
     BAR_COLUMNS,
     BOLD,
@@ -73,13 +74,15 @@ class Terminal(Output):
     def __init__(self, stream: TextIO, title: Callable[[], str], sensor: Callable[[], str]) -> None:
         self._screen = Screen(stream)
         self._title, self._sensor = title, sensor
-        self._now = Now()
+        self._now, self._today = Now(), Today()
+        self._totals: dict[str, Any] | None = None
         self._lasted_s = 0.0  # the latest bout, which stays in view when the run ends
         self._stale = True
         self._drawn_at_s = 0.0
 
     def emit(self, event: Event) -> None:
         self._now.add(event)
+        self._today.add(event)
         if isinstance(event, BoutUpdate):
             self._lasted_s = event.bout.duration_s
         self._stale = True
@@ -89,12 +92,14 @@ class Terminal(Output):
         self._draw_if_due()
 
     def close(self) -> None:
+        self._totals = self._today.totals(at_once=True)
         self._screen.draw(self._frame())
         self._screen.close()
 
     def _draw_if_due(self) -> None:
         if self._stale and time.monotonic() - self._drawn_at_s >= MIN_FRAME_S:
             self._stale, self._drawn_at_s = False, time.monotonic()
+            self._totals = self._today.totals() or self._totals
             self._screen.draw(self._frame())
 
     def _frame(self) -> list[str]:
@@ -102,6 +107,7 @@ class Terminal(Output):
         columns, rows = screen.size()
         head = [screen.text(self._title(), BOLD), ""]
         foot = ["", *(screen.text(f"  {event.describe()}") for _, event in self._now.notable.values())]
+        foot += [screen.text(line) for line in textwrap.wrap(_day_in_words(self._totals), columns)]
         foot += [screen.text(line, DIM) for line in textwrap.wrap(self._sensor(), columns)]
         foot += self._state_lines(columns)
         if (now := self._now.prediction) is None:
@@ -117,11 +123,13 @@ class Terminal(Output):
         shown = set(sorted(shares, key=shares.__getitem__, reverse=True)[: max(rows, 0)])
         label_columns = min(max(map(len, shares)), columns // 3)
         bar_columns = max(min(BAR_COLUMNS, columns - label_columns - 19), 4)
-        lines = []
+        lines, seconds = [], self._now.seconds
+        if self._totals and self._totals["not_worn_minutes"]:
+            seconds = {label: 60 * minutes for label, minutes in self._totals["activity_minutes"].items()}
         for label in filter(shown.__contains__, shares):
             styles = (GREEN,) if label == now.label else ()
             name = self._screen.text(label[:label_columns].ljust(label_columns), *styles)
-            total = minutes_and_seconds(total_s) if (total_s := self._now.seconds.get(label)) else ""
+            total = minutes_and_seconds(total_s) if (total_s := seconds.get(label)) else ""
             bar = self._screen.bar(shares[label], bar_columns, *styles)
             lines.append(f"  {name} {bar} {shares[label]:4.0%}  {self._screen.text(total, DIM)}")
         return lines
@@ -132,3 +140,15 @@ class Terminal(Output):
             return [f"Sensor: {self._screen.text('ok', GREEN)}"]
         message = f"Sensor: {status.state.replace('_', ' ')}. {status.detail}"
         return [self._screen.text(line, YELLOW) for line in textwrap.wrap(message, columns)]
+
+
+def _day_in_words(totals: dict[str, Any] | None) -> str:
+    if not totals or totals["rises"] is None:
+        return ""
+    counts = {name: totals[name] for name in ("steps", "rises") if totals[name] is not None}
+    minutes = {"worn": totals["wear_minutes"], "not worn": totals["not_worn_minutes"]} | totals[
+        "posture_minutes"
+    ]
+    parts = [f"{name} {count:,}" for name, count in counts.items()]
+    parts += [f"{name.replace('_', ' ')} {minutes_and_seconds(60 * m)}" for name, m in minutes.items() if m]
+    return f"Today: {', '.join(parts)}"

@@ -17,7 +17,7 @@ from edge_har.analysers.steps import Steps
 from edge_har.analysers.wear import Wear
 from edge_har.errors import EdgeHarError
 from edge_har.events import End, Event, Motion, Status
-from edge_har.model.manifest import Role
+from edge_har.model.manifest import Manifest, Role
 from edge_har.outputs import Output
 from edge_har.recogniser import Recogniser
 from edge_har.session.interrupts import Interrupts
@@ -30,6 +30,11 @@ if TYPE_CHECKING:
     from edge_har.session.wearers import Wearers
 
 
+def measures(manifest: Manifest) -> list[Analyser]:
+    """The analysers between the activity and its bouts. Posture needs what the two before it find."""
+    return [Wear(), Steps(manifest), Posture(manifest), Intensity()]
+
+
 class Session(ExitStack):
     """One run. Closing it saves the wearer and closes the source and outputs. It is their `Controls` too."""
 
@@ -39,14 +44,11 @@ class Session(ExitStack):
         self.wearers: Wearers | None = None  # None when no profile is kept
         self.is_patient = False
         self.lock = threading.RLock()  # over the analysers, the wearers and the lesson
-        clock, manifest = source.clock, recogniser.model.manifest
+        clock = source.clock
         self._activity = Activity(recogniser, clock.monotonic if clock else None, source.withheld)
         self._analysers: list[Analyser] = [
             self._activity,
-            Wear(),
-            Steps(manifest),
-            Posture(manifest),
-            Intensity(),
+            *measures(recogniser.model.manifest),
             Bouts((lambda: clock.time() - clock.monotonic()) if clock else None),
             *analysers,
         ]

@@ -82,26 +82,27 @@ def open_analysers(settings: Settings) -> list[Analyser]:
 
 
 def open_outputs(settings: Settings, session: Session) -> Iterator[Output]:
-    delivery = None
+    delivery, earlier = None, []
     if settings.log:
         from edge_har.outputs.history.log import BoutLog
 
         yield BoutLog(settings.log, is_live=bool(settings.device), limit_mb=settings.log_limit)
+    if settings.log and (settings.mqtt or settings.http):
+        from edge_har.outputs.history.reader import recent_entries
+
+        earlier = recent_entries(settings.log)
     if settings.mqtt:
         from edge_har.outputs.mqtt.publisher import MqttPublisher
 
         publisher = MqttPublisher(
-            *_broker_and_node(settings), session.recogniser.labels, settings.state_folder
+            *_broker_and_node(settings), session.recogniser.labels, settings.state_folder, earlier=earlier
         )
         delivery = publisher.delivery
         yield publisher
     if settings.http:
-        from edge_har.outputs.history.reader import recent_entries
         from edge_har.outputs.web.server import WebServer
 
-        yield WebServer(
-            _access(settings), session, recent_entries(settings.log) if settings.log else (), delivery
-        )
+        yield WebServer(_access(settings), session, earlier, delivery)
     if settings.device:
         from edge_har.session.control import ControlServer
 

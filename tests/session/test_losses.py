@@ -167,7 +167,7 @@ def test_no_minute_is_lost_or_misdated_when_the_boards_clock_is_set(wire, tmp_pa
     assert sum(bout.duration_s for bout in bouts) == pytest.approx(117, abs=1.5)
     span_s = bouts[0].start_s - wire.wall_offset_s, max(bout.end_s for bout in bouts) - wire.wall_offset_s
     assert span_s == pytest.approx((3, 120), abs=1.5)
-    assert page._entries[0].start_s == pytest.approx(bouts[0].start_s, abs=0.01)
+    assert page._so_far.entries()[0].start_s == pytest.approx(bouts[0].start_s, abs=0.01)
     assert log.read_text().startswith(first_line)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from edge_har.analysers.posture.transitions import LOOK_BACK_S, SEATED_DEG, STANDING_DEG, Thigh, Trunk
 from edge_har.analysers.posture.upright import Upright, angle_deg
 from edge_har.events import Event, Motion, Status
-from edge_har.model.manifest import GAITS, Manifest
+from edge_har.model.manifest import Manifest
 from edge_har.signal.samples import Samples
 
 # By placement: the posture below one tilt from upright, and the posture above another.
@@ -55,7 +55,7 @@ class Posture:
         transition = None
         if placement in ("trunk", None):
             transition = self._trunk.follow(hops, is_sure=placement == "trunk")
-        # The first short walks may not settle the placement, and next to a walk a wrist's tilt is seldom wrong.
+        # The first short walks may not settle the placement, and their rises should not be lost.
         is_early = placement is None and self._upright.walked_hops < _FIRST_WALKS_HOPS
         if placement == "thigh" or (is_early and any(hop.role == "walking" for hop in hops)):
             transition = self._thigh.follow(hops, upright) or transition

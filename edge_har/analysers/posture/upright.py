@@ -33,7 +33,7 @@ def unit(vector: Direction) -> Direction:
 
 
 class Upright:
-    """A walk shows it. After a break in the samples it is in doubt, until the first rest fits it or does not."""
+    """A walk shows it. After a break in the samples it is in doubt until the first rest, which must fit."""
 
     def __init__(self) -> None:
         self.walked_hops = 0
@@ -111,7 +111,7 @@ class Upright:
         return _SEAT_DEG[0] < tilt_deg < _SEAT_DEG[1] and angle_deg(self._ahead(upright), level) < _AHEAD_DEG
 
     def _ahead(self, upright: Direction) -> Direction:
-        """The front of the thigh, which faces up in sitting. The sharpest level jolts of a walk point there."""
+        """The front of the thigh, which faces up in sitting. A walk's sharpest level jolts point there."""
         acc_mps2 = np.concatenate([hop.acc_mps2 for hop in self._shown_by])
         level = acc_mps2 - np.outer(acc_mps2 @ upright, upright)
         return unit((np.square(level).sum(axis=1) @ level).tolist())

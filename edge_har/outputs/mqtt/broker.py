@@ -15,6 +15,7 @@ from urllib.parse import unquote, urlsplit
 
 from edge_har import __version__
 from edge_har.errors import EdgeHarError
+from edge_har.events import POSTURES
 from edge_har.outputs.secret import read_secret, require_private
 
 PASSWORD_VARIABLE = "EDGE_HAR_MQTT_PASSWORD"
@@ -119,6 +120,10 @@ class Node:
     def topic(self, leaf: str) -> str:
         return f"{self.prefix}/{self.name}/{leaf}"
 
+    def _config_topic(self, entity: str) -> str:
+        kind = "binary_sensor" if entity == "worn" else "sensor"
+        return f"{self.discovery_prefix}/{kind}/{self.unique_id}-{entity}/config"
+
     def discovery(self, labels: Sequence[str]) -> dict[str, str]:
         """Home Assistant's configuration payloads, by topic."""
         if self.discovery_prefix is None:
@@ -136,6 +141,22 @@ class Node:
                 "state_class": "measurement",
                 "entity_category": "diagnostic",
             },
+            "posture": {**_field("posture"), "device_class": "enum", "options": list(POSTURES)},
+            "cadence": _number("cadence_spm", "steps/min"),
+            "intensity": _number("enmo_mg", "mg"),
+            "worn": {
+                "value_template": "{{ 'OFF' if value_json.state == 'not_worn' else 'ON' }}",
+                "state_topic": self.topic("status"),
+            },
+            **{
+                entity: fields | {"state_topic": self.topic("today")}
+                for entity, fields in {
+                    "steps_today": _number("steps", "steps") | {"state_class": "total_increasing"},
+                    "rises_today": _number("rises", "rises") | {"state_class": "total_increasing"},
+                    "wear_time_today": _number("wear_minutes", "min"),
+                    "longest_sitting_today": _number("longest_sitting_minutes", "min"),
+                }.items()
+            },
         }
         device = {
             "identifiers": [self.unique_id],
@@ -144,9 +165,9 @@ class Node:
             "sw_version": __version__,
         }
         return {
-            f"{self.discovery_prefix}/sensor/{self.unique_id}-{entity}/config": json.dumps(
+            self._config_topic(entity): json.dumps(
                 {
-                    "name": entity.capitalize(),
+                    "name": entity.replace("_", " ").capitalize(),
                     "unique_id": f"{self.unique_id}-{entity}",
                     "state_topic": self.topic("state"),
                     "availability_topic": self.topic("availability"),
@@ -156,6 +177,15 @@ class Node:
             )
             for entity, fields in entities.items()
         }
+
+
+def _field(name: str) -> dict[str, Any]:
+    """A null comes out as None, which Home Assistant shows as unknown."""
+    return {"value_template": f"{{{{ value_json.{name} | default(None) }}}}"}
+
+
+def _number(name: str, unit: str) -> dict[str, Any]:
+    return {**_field(name), "unit_of_measurement": unit, "state_class": "measurement"}
 
 
 def default_name(*sensor: object) -> str:

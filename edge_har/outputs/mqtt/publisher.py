@@ -7,7 +7,7 @@ import ssl
 import sys
 import threading
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,8 @@ from paho.mqtt.reasoncodes import ReasonCode
 from edge_har.errors import explain
 from edge_har.events import WORKING_STATES, Change, Event, Prediction, Status
 from edge_har.outputs import STALLED_S, Output
+from edge_har.outputs.history.days import Entry
+from edge_har.outputs.history.today import Today
 from edge_har.outputs.mqtt.backlog import Backlog
 from edge_har.outputs.mqtt.broker import Broker, Node
 from edge_har.outputs.screen import warn
@@ -28,7 +30,7 @@ _PATIENCE_S = 3.0  # on closing, for each batch
 _LONGEST_RETRY_S = 15
 _KEEPALIVE_S = 30
 _CHORES_EVERY_S = 5.0
-_REFRESH_S = 30.0  # of the confidence, while the label stays the same
+_REFRESH_S = 30.0  # of the numbers, while the label and the posture stay the same
 
 
 class MqttPublisher(Output):
@@ -39,6 +41,7 @@ class MqttPublisher(Output):
         labels: Collection[str],
         state_dir: Path,
         max_queued: int = MAX_QUEUED,
+        earlier: Iterable[Entry] = (),
     ) -> None:
         self._called_s = time.monotonic()
         backlog = state_dir / "mqtt" / f"{hashlib.sha256(node.topic('').encode()).hexdigest()[:16]}.jsonl"
@@ -47,6 +50,8 @@ class MqttPublisher(Output):
         self._labels = set(labels)
         self._sequence = 0
         self._refreshed_s = 0.0
+        self._today = Today(earlier)
+        self._bearing: tuple[object, bool] = None, True  # as last published: the posture, and no cadence
         self.delivery.retain(node.discovery(list(labels)))
         self._retain("availability", "offline")
 
@@ -55,6 +60,7 @@ class MqttPublisher(Output):
 
     def emit(self, event: Event) -> None:
         self._called_s = time.monotonic()
+        self._today.add(event)
         if isinstance(event, Status):
             self._retain("status", json.dumps(event.as_record()))
             if event.state not in WORKING_STATES:
@@ -64,7 +70,7 @@ class MqttPublisher(Output):
                 # Home Assistant drops a state that is not among the options it has been told.
                 self._labels = set(event.probabilities)
                 self.delivery.retain(self.node.discovery(list(event.probabilities)))
-            if event.t_s >= self._refreshed_s + _REFRESH_S:
+            if event.t_s >= self._refreshed_s + _REFRESH_S or _bearing(event) != self._bearing:
                 self._refresh(event)
         elif isinstance(event, Change):
             self._send(event)
@@ -73,6 +79,7 @@ class MqttPublisher(Output):
             self._send(event)
 
     def close(self) -> None:
+        self._refresh_totals(at_once=True)
         self._retain("availability", "offline")
         self.delivery.close()
 
@@ -88,12 +95,21 @@ class MqttPublisher(Output):
         self.delivery.send_event(json.dumps(event.as_record() | counts))
 
     def _refresh(self, prediction: Prediction) -> None:
-        self._refreshed_s = prediction.t_s
+        self._refreshed_s, self._bearing = prediction.t_s, _bearing(prediction)
         self._retain("state", json.dumps(prediction.as_record()))
         self._retain("availability", "online")
+        self._refresh_totals()
+
+    def _refresh_totals(self, at_once: bool = False) -> None:
+        if totals := self._today.totals(at_once):
+            self._retain("today", json.dumps(totals))
 
     def _retain(self, leaf: str, text: str) -> None:
         self.delivery.retain({self.node.topic(leaf): text})
+
+
+def _bearing(prediction: Prediction) -> tuple[object, bool]:
+    return prediction.measures.get("posture"), prediction.measures.get("cadence_spm") is None
 
 
 class Delivery:

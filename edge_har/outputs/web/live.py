@@ -12,16 +12,14 @@ import numpy as np
 
 from edge_har.events import (
     WORKING_STATES,
-    BoutUpdate,
     Change,
-    ClockStep,
     Event,
-    StretchUpdate,
     in_words,
     iso_time,
 )
 from edge_har.outputs import STALLED_S, Now, Output
 from edge_har.outputs.history.days import Day, Entry
+from edge_har.outputs.history.today import Today, day_of
 from edge_har.outputs.history.totals import Totals
 from edge_har.outputs.looks import colours_for
 from edge_har.signal.samples import ACC, Samples
@@ -29,8 +27,6 @@ from edge_har.signal.samples import ACC, Samples
 _TIMELINE_COLUMNS = 720
 _SHORTEST_TIMELINE_S = 60.0
 _SIGNAL_RATE_HZ = 50.0
-_LONGEST_DAY_S = 25 * 3600.0
-_MAX_BOUTS = 100_000
 _SIGNAL_S = 10.0
 
 Item = TypeVar("Item")
@@ -66,19 +62,13 @@ class Live(Output):
         self.signal: Feed[Samples] = Feed(1024)
         self.lock = threading.Lock()
         self.now = Now()
-        self._earlier = list(earlier)  # from the log
-        self._entries: deque[Entry] = deque(maxlen=_MAX_BOUTS)
+        self._so_far = Today(earlier)
         self._tick_s = time.monotonic()
 
     def emit(self, event: Event) -> None:
         with self.lock:
             self.now.add(event)
-            if isinstance(event, BoutUpdate | StretchUpdate) and event.has_ended:
-                self._entries.append(ended := event.bout if isinstance(event, BoutUpdate) else event.stretch)
-                while self._entries[0].end_s < ended.end_s - _LONGEST_DAY_S:
-                    self._entries.popleft()
-            elif isinstance(event, ClockStep):
-                self._entries = deque((one.moved(event.seconds) for one in self._entries), _MAX_BOUTS)
+            self._so_far.add(event)
         if event.is_printed or isinstance(event, Change):
             self.events.add(event)
 
@@ -111,15 +101,14 @@ class Live(Output):
             "colours": colours_for(snapshot["labels"]),
         }
 
+    def day(self) -> Day:
+        with self.lock:
+            entries = self._so_far.entries()
+        return day_of(entries, time.time())
+
     def today(self, snapshot: dict[str, Any]) -> dict[str, Any]:
         """The timeline spans the part of the day that has bouts."""
-        with self.lock:
-            entries = [*self._earlier, *self._entries, self.now.bout, self.now.stretch]
-        day = Day.containing(time.time())
-        for entry in entries:
-            if entry and entry.dated:
-                day.add(entry)
-        day = day.while_worn()
+        day = self.day()
         start_s = min((bout.start_s for bout in day.bouts), default=day.start_s)
         end_s = max([start_s + _SHORTEST_TIMELINE_S, *(bout.end_s for bout in day.bouts)])
         column_s = (end_s - start_s) / _TIMELINE_COLUMNS

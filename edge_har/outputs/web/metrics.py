@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, get_args
 from prometheus_client import Metric
 
 from edge_har import __version__
-from edge_har.events import State
+from edge_har.events import POSTURES, State
 from edge_har.outputs import Now
+from edge_har.outputs.history.totals import Totals
 
 if TYPE_CHECKING:
     from edge_har.outputs.mqtt.publisher import Delivery
@@ -21,7 +22,9 @@ _SOURCE_COUNTS = {
 }
 
 
-def metrics(now: Now, healthy: bool, snapshot: dict[str, Any], mqtt: "Delivery | None") -> Iterator[Metric]:
+def metrics(
+    now: Now, healthy: bool, snapshot: dict[str, Any], today: Totals, mqtt: "Delivery | None"
+) -> Iterator[Metric]:
     labels = dict.fromkeys([*snapshot["labels"], *now.predictions], 0.0)
     current = {now.prediction.label: 1.0} if now.prediction else {}
     states = {state: float(state == now.status.state) for state in get_args(State)}
@@ -32,11 +35,16 @@ def metrics(now: Now, healthy: bool, snapshot: dict[str, Any], mqtt: "Delivery |
     yield _metric("activity", "1 for the current activity", labels | current)
     yield _metric("activity_seconds_total", "Time spent in each activity", labels | now.seconds)
     yield _metric("predictions_total", "Windows classified", labels | now.predictions)
-    yield _metric("events_total", "Events of other analysers", counts, "type")
+    yield _metric("events_total", "Rises, sits and other events", counts, "type")
     if now.prediction:
         yield _metric("confidence", "Of the latest prediction", now.prediction.confidence)
         numbers = {name: float(v) for name, v in now.prediction.measures.items() if isinstance(v, Real)}
-        yield _metric("measure", "What other analysers add to a prediction", numbers, "name")
+        yield _metric("measure", "The numbers that analysers add to a prediction", numbers, "name")
+        posture = now.prediction.measures.get("posture")
+        yield _metric("posture", "1 for the current posture", {k: k == posture for k in POSTURES}, "posture")
+    if now.steps is not None:
+        yield _metric("steps_total", "Steps since the run began", now.steps)
+    yield from _of_today(today)
     if rate_hz := snapshot["source"]["rate_hz"]:
         yield _metric("sample_rate_hertz", "The sensor's measured rate", rate_hz)
     for name, meaning in _SOURCE_COUNTS.items():
@@ -45,6 +53,17 @@ def metrics(now: Now, healthy: bool, snapshot: dict[str, Any], mqtt: "Delivery |
         yield _metric("mqtt_connected", "1 while the broker is connected", mqtt.connected)
         yield _metric("mqtt_queued_events", "Events that wait for the broker", mqtt.queued)
         yield _metric("mqtt_dropped_events_total", "Events dropped from a full queue", mqtt.dropped)
+
+
+def _of_today(today: Totals) -> Iterator[Metric]:
+    """Gauges, since they start again at midnight, and time is taken back when it proves not to be worn."""
+    for name, value in today.as_record().items():
+        if name.endswith("_minutes"):
+            name = name.replace("_minutes", "_seconds")
+            value = {k: 60 * v for k, v in value.items()} if isinstance(value, dict) else value and 60 * value
+        if value is not None:
+            by = {"posture_seconds": "posture", "walking_bouts": "length"}.get(name, "label")
+            yield _metric(f"today_{name}", "Since midnight, as `summary` gives it", value, by)
 
 
 def _metric(name: str, meaning: str, values: float | Mapping[str, float], by: str = "label") -> Metric:

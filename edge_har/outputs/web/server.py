@@ -27,6 +27,7 @@ from prometheus_client.registry import Collector
 from edge_har.errors import EdgeHarError
 from edge_har.outputs import Controls
 from edge_har.outputs.history.days import Entry
+from edge_har.outputs.history.totals import Totals
 from edge_har.outputs.screen import warn
 from edge_har.outputs.web.access import Access
 from edge_har.outputs.web.live import Live, signal_view
@@ -90,9 +91,9 @@ class WebServer(Live, Collector):
         warn(f"The live page is at {self.url}")
 
     def collect(self) -> list[Metric]:
-        snapshot = self._snapshot()
+        snapshot, today = self._snapshot(), Totals.of(self.day())
         with self.lock:
-            return list(metrics(self.now, self.health()["healthy"], snapshot, self._mqtt))
+            return list(metrics(self.now, self.health()["healthy"], snapshot, today, self._mqtt))
 
     def close(self) -> None:
         self._loop.call_soon_threadsafe(self._stop.set)

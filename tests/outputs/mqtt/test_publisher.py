@@ -58,7 +58,7 @@ def test_changes_state_and_availability(broker, heard):
         "dropped": 0,
     }
     with Subscriber(broker, "edge-har/pi/#", "latecomer") as latecomer:
-        wait_for(lambda: len(latecomer.messages) == 3, "the retained topics")
+        wait_for(lambda: len(latecomer.messages) == 4, "the retained topics")
         assert latecomer.records("/state")[0]["label"] == "walking"
         assert latecomer.records("/status")[0]["state"] == "no_data"
 

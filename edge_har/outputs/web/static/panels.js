@@ -15,6 +15,7 @@ const STATES = {
 };
 const CLOCK_MARKS = 4;
 const percent = (share) => `${Math.round(share * 100)}%`;
+const count = (number) => (number ?? 0).toLocaleString("en-GB");
 
 export function element(tag, className, children = [], variables = {}) {
   const node = document.createElement(tag);
@@ -62,7 +63,7 @@ export function showState(state) {
 
 function showActivity({ prediction, bout_seconds, status, colours, stalled }, stateName) {
   setVariables(byId("now"), { colour: prediction && colours[prediction.label] });
-  if (prediction) {
+  if (prediction && status.state !== "not_worn") {
     say("activity", prediction.label, "");
     say("activity-note", `${percent(prediction.confidence)} sure · for ${duration(bout_seconds)}`);
   } else {
@@ -89,7 +90,6 @@ function showProbabilities({ labels, prediction, colours }) {
 }
 
 function showSensor({ source, status }, stateName, tone) {
-  const count = (number) => (number ?? 0).toLocaleString("en-GB");
   const signal = source.rate_hz && `${Math.round(source.rate_hz)} Hz, ${source.has_gyro ? "with" : "no"} gyro`;
   const rows = [
     ["Problem", tone !== "good" && (status.detail || stateName), tone],
@@ -114,7 +114,26 @@ export function showTeaching(teaching) {
   say("lesson", teaching.detail, { done: "good", failed: "bad" }[teaching.phase] ?? "");
 }
 
-export function showToday({ start, end, timeline, minutes, colours }) {
+// A figure that is null was not measured, and gets no tile.
+function showTotals(totals) {
+  const length = (minutes) => (minutes === null ? null : duration(minutes * 60));
+  const walks = totals.walking_bouts && Object.values(totals.walking_bouts);
+  const tiles = [
+    ["Steps", totals.steps === null ? null : count(totals.steps), totals.cadence_spm && `${Math.round(totals.cadence_spm)} a minute`],
+    ["Walks", walks && count(walks.reduce((a, b) => a + b)), walks?.at(-1) && `${walks.at(-1)} over a minute`],
+    ["Rises", totals.rises === null ? null : count(totals.rises), totals.rise_seconds && `${totals.rise_seconds.toFixed(1)} s each`],
+    ["Worn", length(totals.wear_minutes), totals.not_worn_minutes && `${length(totals.not_worn_minutes)} not worn`],
+    ...Object.entries(totals.posture_minutes).map(([name, minutes]) => [name[0].toUpperCase() + name.slice(1).replaceAll("_", " "), length(minutes)]),
+    ["Longest sitting", length(totals.longest_sitting_minutes)],
+    ["Intensity", totals.enmo_mg === null ? null : `${Math.round(totals.enmo_mg)} mg`, "mean ENMO"],
+  ];
+  fill("totals", tiles.filter(([, value]) => value !== null), ([term, value, note]) =>
+    element("div", "", [element("dt", "", [term]), element("dd", "", [value, element("small", "", [note || ""])])]),
+  );
+}
+
+export function showToday({ start, end, timeline, minutes, colours, totals }) {
+  showTotals(totals);
   const startMs = Date.parse(start);
   const spanMs = Date.parse(end) - startMs;
   const place = (time) => ((Date.parse(time) - startMs) / spanMs) * 100;
