@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, TypeAlias, get_args
 
 if TYPE_CHECKING:
     import numpy as np
@@ -24,6 +24,8 @@ State: TypeAlias = Literal[
 WORKING_STATES: frozenset[State] = frozenset({"ok", "clipping", "lagging", "not_worn"})
 POSTURES = ("standing", "sitting", "lying", "sitting_or_lying", "sitting_or_standing")
 LONGEST_PAUSE_S = 5.0  # between two labels; a longer one ends a bout, and is reported
+Placement: TypeAlias = Literal["trunk", "thigh", "wrist", "lower_leg"]
+PLACEMENTS: tuple[Placement, ...] = get_args(Placement)
 _UNIX_EPOCH = datetime(1970, 1, 1)
 
 
@@ -68,11 +70,15 @@ class Prediction(Event):
     confidence: float
     probabilities: dict[str, float]
     measures: dict[str, Any] = field(default_factory=dict)
+    placement: Placement | None = None  # where the sensor is worn, once the walk has shown it
 
     def details(self) -> dict[str, Any]:
         shares = {label: round(share, 4) for label, share in self.probabilities.items()}
         own = {"label": self.label, "confidence": round(self.confidence, 4), "probabilities": shares}
-        return own | _plain(self.measures) if self.measures else own
+        return own | {"placement": self.placement} | _plain(self.measures)
+
+    def measures_in_words(self) -> str:
+        return in_words({"placement": self.placement} | self.measures)
 
 
 @dataclass(frozen=True, slots=True)

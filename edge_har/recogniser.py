@@ -22,6 +22,7 @@ from edge_har.events import Prediction
 from edge_har.model.backends import open_backend
 from edge_har.model.file import Model, load_model
 from edge_har.model.manifest import Role
+from edge_har.placement import Locator
 from edge_har.signal.frontend import FRONT_ENDS
 from edge_har.signal.samples import ACC, Samples
 from edge_har.signal.unit_check import UnitCheck
@@ -70,6 +71,7 @@ class Recogniser:
             f"{self.model.checksum}/{name}" for name in (type(self._adapter).__name__.lower(), "taught")
         ]
         self._carried: Arrays = {}
+        self._locator, self._model_roles = Locator(self.model), self.model.manifest.label_roles
         self._windower = self.model.manifest.windower()
         self._front_end = FRONT_ENDS[self.model.manifest.front_end]
         self._waiting: deque[tuple[Window, F32]] = deque()
@@ -145,6 +147,7 @@ class Recogniser:
     def reset(self) -> None:
         """Drop everything learnt and taught."""
         self.restore(WearerState())
+        self._locator = Locator(self.model)
 
     def learnt(self) -> Learnt:
         manifest = self.model.manifest
@@ -196,7 +199,9 @@ class Recogniser:
         window, inputs = self._waiting.popleft()
         self.windows.append(window)
         probabilities = self._teacher.revise(window, inputs, softmax(scores), self._adapter.embedding)
+        if window.trusted and self._model_roles[scores.argmax()] == "walking":
+            self._locator.learn(self._adapter.features())
         by_label = dict(zip(self.labels, probabilities.tolist(), strict=True))
         label = self.labels[probabilities.argmax()]
         unix_s = None if self._epoch_s is None else self._epoch_s + window.t_s
-        return Prediction(window.t_s, unix_s, label, by_label[label], by_label)
+        return Prediction(window.t_s, unix_s, label, by_label[label], by_label, {}, self._locator.placement)

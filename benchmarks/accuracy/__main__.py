@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.accuracy.adaptation import ablation, headline, sensors
+from benchmarks.accuracy.everyday import everyday, not_gaits, walks
 from benchmarks.accuracy.novelty import novelty
 from benchmarks.accuracy.real_life import real_life
 from benchmarks.accuracy.streams import FINAL, PROGRESS, TUNING, People
@@ -18,6 +19,9 @@ from edge_har.outputs.looks import markdown_table
 from edge_har_export.evaluation.tables import Table
 
 PARTS: dict[str, Callable[[Model, People], Table]] = {
+    "everyday": everyday,
+    "walks": walks,
+    "not-gaits": not_gaits,
     "headline": headline,
     "sensors": lambda model, people: sensors(model, PROGRESS if people is FINAL else people.waist),
     "ablation": ablation,

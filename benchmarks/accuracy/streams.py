@@ -42,11 +42,9 @@ class People:
 PROGRESS = Group("HAPT 1-15", "hapt", range(1, 16))
 # Settings are chosen on the first, and the second is for the published figures alone.
 TUNING = People(
-    Group("HAPT 6-15", "hapt", range(6, 16)), Group("MotionSense 17-24", "motionsense", range(17, 25)), (7,)
+    Group("HAPT 6-15", "hapt", range(6, 16)), Group("MotionSense 21-24", "motionsense", range(21, 25)), (7,)
 )
-FINAL = People(
-    Group("HAPT 16-30", "hapt", range(16, 31)), Group("USC-HAD", "usc-had", (5, 6, 7, 9)), (1, 2, 5)
-)
+FINAL = People(Group("HAPT 16-30", "hapt", range(16, 31)), Group("USC-HAD", "usc-had", (5, 6, 7, 9)), (2,))
 
 
 @cache

@@ -1,16 +1,27 @@
-"""The default recipe trained without one DSADS person, who can then be scored fairly."""
+"""The bundled model's recipe trained without some people, who can then be scored fairly."""
 
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from benchmarks import default_model
 from edge_har.model.file import Model, load_model, save_model
-from edge_har_export.progress import OnStderr
-from edge_har_export.training.pipeline import train
 
 FOLDER = Path(__file__).parents[2] / "results" / "accuracy"
-STEPS = 4000  # a third of the bundled model's, since there is one of these for each person
+# Who is left out, under the number of the DSADS person among them. Settings are chosen on the first fold.
+FOLDS = {
+    7: {
+        "dsads": ["7"],
+        "motionsense": ["21", "22", "23", "24"],
+        "selfback": ["26", "29", "33", "36", "41", "44", "48", "51"],
+        "sp-sw-har": ["1", "4", "7", "10", "13"],
+        "oxford-steps": ["P2"],
+    },
+    2: {
+        "dsads": ["2"],
+        "selfback": ["27", "30", "34", "39", "42", "46", "49"],
+        "sp-sw-har": ["2", "5", "8", "11", "14"],
+        "oxford-steps": ["P3"],
+    },
+}
 
 
 @cache
@@ -18,10 +29,8 @@ def model_without(person: int) -> Model:
     """Trained once and kept under results/."""
     path = FOLDER / f"without-dsads-{person}.ehar"
     if not path.exists():
-        sources = [
-            replace(s, dataset=s.dataset.without([str(person)] * (s.dataset.name == "dsads")))
-            for s in default_model.sources()
-        ]
+        from benchmarks.default_model.training import train
+
         FOLDER.mkdir(parents=True, exist_ok=True)
-        save_model(train(sources, default_model.plan(STEPS), OnStderr()).model, path)
+        save_model(train(FOLDS[person]), path)
     return load_model(path)

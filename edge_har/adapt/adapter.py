@@ -43,10 +43,14 @@ class Adapter(ABC):
         """Of the window just answered. With None, teaching runs the graph on that window itself."""
         return None
 
+    def features(self) -> F32 | None:
+        """The graph's, for the window just answered. With None, the placement stays unknown."""
+        return None
+
 
 def completed(method: object) -> Adapter:
     """The method, with the defaults of `Adapter` for whatever it lacks."""
-    names = ("push", "flush", "state", "restore", "seen_windows", "embedding")
+    names = ("push", "flush", "state", "restore", "seen_windows", "embedding", "features")
     own = {
         name: staticmethod(getattr(method, name)) for name in names if callable(getattr(method, name, None))
     }
@@ -88,10 +92,13 @@ class Frozen(Adapter):
         return [self._smoother.step(scores, not window.follows_gap) if self._smooths else scores]
 
     def restore(self, stored: Arrays) -> None:
-        self._smoother = Smoother(len(self._model.manifest.labels))
+        self._smoother = Smoother(self._model.manifest.label_roles)
 
     def embedding(self) -> F32:
         return self._embedder.embed(*self._latest)
+
+    def features(self) -> F32:
+        return self._latest[0]
 
     @cached_property
     def _embedder(self) -> Embedder:

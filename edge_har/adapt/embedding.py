@@ -63,9 +63,9 @@ class Embedder:
 
     def read(self, inputs: F32, mode: Mode) -> tuple[F32, F32, F32]:
         """The network's log-probabilities, the embedding, and the BN moments (valid until the next call)."""
-        features, moments = self._backend.features_and_moments(inputs)
-        scores = self._model.scores(features)
-        return log_softmax(scores), self.embed(features, scores, moments, mode), moments
+        self.features, moments = self._backend.features_and_moments(inputs)
+        scores = self._model.scores(self.features)
+        return log_softmax(scores), self.embed(self.features, scores, moments, mode), moments
 
     def embed(self, features: F32, scores: F32, moments: F32, mode: Mode) -> F32:
         projection, centre = self._maps[mode]

@@ -22,6 +22,7 @@ class Settings:
     rival_distance: float = 1.7  # from here on a prototype is wholly distinct
     steadiness: float = 0.3  # the share of the previous embedding that carries over while smoothing
     stay: float = 0.75  # the smoother's chance that an activity goes on
+    hold: float = 0.0  # the share of that chance that is left after the embedding has jumped
     evidence: float = 0.3  # the smoother's weight on one window
     habit: float = 0.7  # how much the smoother favours classes that the wearer has shown
     sharpness: float = 0.55  # calibrates confidence; never changes the label

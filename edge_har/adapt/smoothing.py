@@ -1,8 +1,13 @@
 """A forward filter over labels: activities last, so one odd window should not change the answer."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from edge_har.arrays import F32
+from edge_har.model.manifest import Role
+
+_MINGLING = 0.17  # the share of belief that passes each way between rest and unnamed movement
 
 
 def log_softmax(scores: F32) -> F32:
@@ -20,8 +25,12 @@ class Smoother:
     The defaults are the best found for the default model without adaptation.
     """
 
-    def __init__(self, classes: int, stay: float = 0.8, evidence: float = 1.5) -> None:
-        self._stay, self._evidence = stay, evidence
+    def __init__(self, roles: Sequence[Role | None], stay: float = 0.9, evidence: float = 0.5) -> None:
+        self._stay, self._evidence, classes = stay, evidence, len(roles)
+        # Chores and car rides flicker between those two. Kept apart, each would lose to a doubtful gait.
+        still, other = (np.array([role == wanted for role in roles]) for wanted in ("still", "other"))
+        links = (np.outer(still, other) + np.outer(other, still)) / max(still.sum(), other.sum(), 1)
+        self._carry = (np.eye(classes) + _MINGLING * (links - np.diag(links.sum(axis=0)))).astype(np.float32)
         self.belief: F32 = np.zeros(classes, np.float32)
         self.next_activity: F32 = np.full(classes, 1 / classes, np.float32)  # where a change leads
 
@@ -31,7 +40,7 @@ class Smoother:
         `continuity` scales the chance of staying: 0 after a gap, 1 if nothing hints at a change.
         """
         stay = self._stay * continuity
-        logs: F32 = np.log(stay * self.belief + (1 - stay) * self.next_activity)
+        logs: F32 = np.log(stay * self._carry.dot(self.belief) + (1 - stay) * self.next_activity)
         logs += scores * self._evidence
         np.exp(log_softmax(logs), out=self.belief)
         logs /= self._evidence

@@ -28,7 +28,6 @@ _CONFIDENT = math.log(0.7)
 _CHANGE_DISTANCE = 2.4  # a step in the embedding well beyond this is a new activity
 _FAMILIAR_WINDOWS = 20
 _NEAR_SOURCE = 0.02  # standard deviations
-_OTHER_LASTS = 0.35  # it is often just the change from one activity to the next
 
 
 class Stream(Adapter):
@@ -38,14 +37,13 @@ class Stream(Adapter):
         self._embedder = Embedder(model, backend)
         self._modes, self._roles = model.manifest.modes, model.manifest.label_roles
         self._novelty = {mode: Novelty(model, mode) for mode in self._modes}
-        self._lasting = np.array([_OTHER_LASTS if role == "other" else 1 for role in self._roles], np.float32)
         self.restore({})
 
     def restore(self, stored: Arrays) -> None:
         settings, classes, dimensions = self._settings, len(self._roles), self._embedder.dimensions
         self._supports = {mode: SupportSet(dimensions, self._roles, settings) for mode in self._modes}
         self._moments = {m: WearerMoments(self._model, m, settings.edtn_strength) for m in self._modes}
-        self._smoother = Smoother(classes, settings.stay, settings.evidence)
+        self._smoother = Smoother(self._roles, settings.stay, settings.evidence)
         self._class_windows = np.zeros(classes, np.int64)  # confident ones
         self._previous = np.zeros(dimensions, np.float32)
         self._previous_mode = np.array([-1])
@@ -71,13 +69,15 @@ class Stream(Adapter):
             self._learn_class(scores, mode, moments)
         if smooths:
             scores = self._smoother.step(scores, continuity)
-            self._smoother.belief *= self._lasting
         return [self._novelty[mode].temper(scores * settings.sharpness, embedding)]
 
     def embedding(self) -> F32 | None:
         """Lessons are read at the source's statistics, so it serves only while EDTN stays near those."""
         mode, embedding = self._latest
         return embedding if self._moments[mode].drift < _NEAR_SOURCE else None
+
+    def features(self) -> F32:
+        return self._embedder.features
 
     def seen_windows(self) -> list[int]:
         return list(self._class_windows.tolist())
@@ -103,7 +103,7 @@ class Stream(Adapter):
             embedding += back * (self._settings.steadiness * continuity)
         self._previous[:] = embedding
         self._previous_mode[0] = mode_id
-        return continuity
+        return 0.0 if window.follows_gap else continuity + self._settings.hold * (1 - continuity)
 
     def _learn_class(self, scores: F32, mode: Mode, moments: F32) -> None:
         best = int(scores.argmax())

@@ -13,6 +13,7 @@ from edge_har.archive import DAMAGE, TooLargeError, from_npy, pack, to_npy, unpa
 from edge_har.arrays import F32, Arrays
 from edge_har.atomic import write_atomically
 from edge_har.errors import EdgeHarError
+from edge_har.events import PLACEMENTS
 from edge_har.model.manifest import Manifest, roles_by_name
 
 FORMAT = 2
@@ -120,6 +121,9 @@ def _check_shapes(model: Model) -> None:
     }
     if "ups" in arrays:
         shapes["ups"] = (max(len(arrays["ups"]), 1), 3)
+    if "placement_weight" in arrays:
+        shapes["placement_weight"] = len(PLACEMENTS), shapes["classifier_weight"][1]
+        shapes["placement_bias"] = (len(PLACEMENTS),)
     for name, shape in shapes.items():
         if arrays[name].shape != shape or not np.isfinite(arrays[name]).all():
             raise ValueError(f"{name} does not fit the network")

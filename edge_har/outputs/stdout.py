@@ -9,7 +9,7 @@ from contextlib import suppress
 from io import UnsupportedOperation
 from typing import Any, TextIO
 
-from edge_har.events import BoutUpdate, Event, Prediction, Status, in_words
+from edge_har.events import BoutUpdate, Event, Prediction, Status
 from edge_har.outputs import Now, Output
 from edge_har.outputs.history.today import Today
 from edge_har.outputs.screen import (
@@ -114,7 +114,7 @@ class Terminal(Output):
             return [*head, screen.text("  no activity yet", DIM), *foot]
         lasted = minutes_and_seconds(self._lasted_s)
         head += [f"  {screen.text(now.label, BOLD, GREEN)}  {now.confidence:.0%}  for {lasted}"]
-        head += [screen.text(f"  {measures}"), ""] if (measures := in_words(now.measures)) else [""]
+        head += [screen.text(f"  {measures}"), ""] if (measures := now.measures_in_words()) else [""]
         return [*head, *self._bars(now, columns, rows - len(head) - len(foot)), *foot]
 
     def _bars(self, now: Prediction, columns: int, rows: int) -> list[str]:

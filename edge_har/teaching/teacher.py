@@ -212,7 +212,7 @@ class Teacher:
         # A class that was taught competes through its own lessons. Any other gives way only to a close match.
         self._yields = [i in votes or role == "other" for i, role in enumerate(self._manifest.label_roles)]
         self._no_lesson = np.eye(len(lessons) + 1, dtype=np.float32)[-1]
-        self._smoother = Smoother(len(lessons) + 1, stay=0.95, evidence=1.5)
+        self._smoother = Smoother([None] * (len(lessons) + 1), stay=0.95, evidence=1.5)
 
     def _look_alike(self, new: Examples) -> str | None:
         if new.posture_of and new.up is not None:

@@ -47,9 +47,13 @@ def test_resuming_gives_the_same_predictions_as_never_stopping():
     first.push(simulate(DAY))
     resumed.restore(first.state())
     rest = later(simulate([("lying", 9), ("squatting", 9), *DAY]), 500)
-    expected = first.push(rest)
-    assert resumed.push(rest) == expected
-    assert Recogniser().push(rest) != expected
+
+    def answers(recogniser):  # the placement is found anew, since the sensor may have moved
+        return [replace(prediction, placement=None) for prediction in recogniser.push(rest)]
+
+    expected = answers(first)
+    assert answers(resumed) == expected
+    assert answers(Recogniser()) != expected
 
 
 @pytest.mark.parametrize(("frequency_hz", "spin_rad_s"), [(0.5, 0), (1, 0), (5, 0), (8, 0), (0, 5)])

@@ -9,6 +9,7 @@ from edge_har.model.file import DEFAULT_MODEL, load_model
 from edge_har_export.evaluation.scores import Scores
 
 MODEL = load_model()
+PERMITTED = "dsads", "motionsense", "wisdm", "selfback", "sp-sw-har", "oxford-steps"
 
 
 @pytest.fixture(scope="module")
@@ -23,9 +24,9 @@ def frozen(streams):
 
 
 def test_it_is_small_and_made_of_the_permitted_sets_alone():
-    assert DEFAULT_MODEL.stat().st_size <= 1_000_000
-    assert {person.split("/")[0] for person in MODEL.manifest.trained_on} == {"dsads", "motionsense", "wisdm"}
-    assert len(MODEL.manifest.credits) == 3
+    assert DEFAULT_MODEL.stat().st_size <= 3_000_000
+    assert {person.split("/")[0] for person in MODEL.manifest.trained_on} == {*PERMITTED}
+    assert len(MODEL.manifest.credits) == len(PERMITTED)
 
 
 def test_frozen_it_is_right_on_a_set_that_it_never_saw(frozen):

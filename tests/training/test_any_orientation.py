@@ -4,7 +4,6 @@ from scipy.spatial.transform import Rotation
 
 from edge_har.sensors.simulator import simulate
 from edge_har.signal.samples import GRAVITY_MPS2
-from edge_har_export.training import derived
 from edge_har_export.training.any_orientation import RATE_HZ, draw_windows
 from edge_har_export.training.trunk import as_trunk, attitude
 
@@ -31,7 +30,7 @@ def test_a_thigh_made_a_trunk_swings_less_and_still_bounces():
 def test_drawn_windows_are_seeded_and_never_invent_a_gyro():
     stretches = [stretch("walking"), stretch("still", 2.56), stretch("running", gyro=False)]
     picks = np.arange(600) % 3
-    first, second = (draw_windows(stretches, picks, np.random.default_rng(1), 0.6) for _ in range(2))
+    first, second = (draw_windows(stretches, picks, np.random.default_rng(1)) for _ in range(2))
     assert np.array_equal(first, second)
     assert first.shape == (600, 64, 8)
     assert np.isfinite(first).all()
@@ -39,14 +38,3 @@ def test_drawn_windows_are_seeded_and_never_invent_a_gyro():
     assert has_gyro[picks == 0].mean() == pytest.approx(0.6, abs=0.1)
     assert not has_gyro[picks == 2].any()
     assert first[picks == 1, :, 0].std(axis=1).max() < first[picks == 0, :, 0].std(axis=1).min()
-
-
-@pytest.mark.parametrize(
-    ("reshape", "least_mps2", "most_mps2"),
-    [(derived.fidgeting, 0, 0.8), (derived.shaking, 0.8, 20), (derived.single_jumps, 2, 20)],
-)
-def test_reshaped_movement_is_as_strong_as_its_class(reshape, least_mps2, most_mps2):
-    rng, hops = np.random.default_rng(0), stretch("jumping")
-    forces = [np.linalg.norm(reshape(hops, rng)[:, :3], axis=1) for _ in range(20)]
-    assert all(len(force) > 64 and force.std() < most_mps2 for force in forces)
-    assert np.median([force.std() for force in forces]) > least_mps2

@@ -14,7 +14,6 @@ from edge_har.events import (
     WORKING_STATES,
     Change,
     Event,
-    in_words,
     iso_time,
 )
 from edge_har.outputs import STALLED_S, Now, Output
@@ -88,7 +87,7 @@ class Live(Output):
             now, health, notable = copy(self.now), self.health(), [*self.now.notable.values()]
         if health["state"] == "stalled":
             now.prediction = now.bout = None
-        notes = [in_words(now.prediction.measures)] if now.prediction else []
+        notes = [now.prediction.measures_in_words()] if now.prediction else []
         return {
             "type": "state",
             "healthy": health["healthy"],

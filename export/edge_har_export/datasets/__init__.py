@@ -12,6 +12,9 @@ from edge_har_export.datasets import (
     hapt,
     motionsense,
     opportunity,
+    oxford_steps,
+    selfback,
+    sp_sw_har,
     uci_har,
     unimib_shar,
     usc_had,
@@ -23,7 +26,10 @@ from edge_har_export.datasets.files import files_below, matching
 __all__ = ["CutWindows", "Dataset", "LabelMap", "Recording", "classes_of", "load_dataset", "needs_all_units"]
 
 # Each has a PATTERN that the ends of its paths match, and `load(files) -> Dataset`.
-PUBLIC_SETS = (dsads, hapt, motionsense, opportunity, uci_har, unimib_shar, usc_had, wisdm)
+PUBLIC_SETS = (
+    *(dsads, hapt, motionsense, opportunity, oxford_steps, selfback),
+    *(sp_sw_har, uci_har, unimib_shar, usc_had, wisdm),
+)
 _ARCHIVES = (".tar", ".gz", ".tgz", ".bz2", ".xz", ".7z", ".rar")  # a zip may be one phone's export
 
 

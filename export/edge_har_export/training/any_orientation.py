@@ -1,13 +1,12 @@
 """The recipe for a sensor worn any way round: its network, and endless varied windows to train it on."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 import torch
 from torch import nn
 
-from edge_har.arrays import F32, F64, Ints
+from edge_har.arrays import F32, F64, Bools, Ints
 from edge_har.signal.frontend import body_axes, gravity_frame
 from edge_har.signal.samples import GRAVITY_MPS2, MIN_RATE_HZ
 from edge_har_export.networks.block import Block
@@ -17,42 +16,45 @@ RATE_HZ = 25.0
 WINDOW_SAMPLES = 64
 HOP_SAMPLES = 25
 _DRAWN_SAMPLES = WINDOW_SAMPLES + round(STEP_S[1] * RATE_HZ)
-_CHANNELS = (8, 48, 64, 64, 64, 96)
-_KERNELS_AND_STRIDES = ((5, 1), (5, 2), (3, 1), (5, 2), (1, 1))
-_CHUNK_WINDOWS = 512  # keeps the arrays in the processor's cache
+_LAYERS = ((48, 5, 1), (64, 5, 2), (64, 3, 1), (64, 5, 2), (96, 1, 1))
+GYRO_SHARE = 0.6  # of the windows that have one; the rest teach the network to do without
 
 
 class Network(nn.Module):
-    def __init__(self, n_labels: int) -> None:
+    """`layers` are the channels, kernel and stride of each block."""
+
+    def __init__(self, n_labels: int, layers: Sequence[tuple[int, int, int]] = _LAYERS) -> None:
         super().__init__()
-        shapes = zip(pairwise(_CHANNELS), _KERNELS_AND_STRIDES, strict=True)
-        self.body = nn.Sequential(*(Block(*widths, *geometry) for widths, geometry in shapes))
+        widths = [8, *(channels for channels, _, _ in layers)]
+        self.body = nn.Sequential(
+            *(Block(width, *layer) for width, layer in zip(widths, layers, strict=False))
+        )
         self.dropout = nn.Dropout(0.15)
-        self.classifier = nn.Linear(_CHANNELS[-1], n_labels)
+        self.classifier = nn.Linear(widths[-1], n_labels)
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         scores: torch.Tensor = self.classifier(self.dropout(self.body(inputs.permute(0, 2, 1)).mean(2)))
         return scores
 
 
-def draw_windows(stretches: Sequence[F32], picks: Ints, rng: np.random.Generator, gyro_share: float) -> F32:
+def draw_windows(stretches: Sequence[F32], picks: Ints, rng: np.random.Generator) -> F32:
     """One network input from each picked stretch, as another wearer and sensor might have given it."""
-    chunks = []
-    for start in range(0, len(picks), _CHUNK_WINDOWS):
-        values = _cut([stretches[pick] for pick in picks[start : start + _CHUNK_WINDOWS]], rng)
-        lacks_gyro = ~values[..., 3:].any(axis=(1, 2))
-        values = _vary_sensor(_vary_wearer(_vary_placement(values, rng), rng), rng)
-        values[lacks_gyro | (rng.random(len(values)) >= gyro_share), :, 3:] = 0
-        chunks.append(gravity_frame(values))
-    return np.concatenate(chunks)
+    drawn = cut([stretches[pick] for pick in picks], np.ones(len(picks)), rng)
+    values = vary_placement(drawn, rng.random(len(picks)) < 0.5, rng)[0]
+    return sense(vary_wearer(values, rng), has_gyro(drawn), rng)
 
 
-def _cut(stretches: list[F32], rng: np.random.Generator) -> F32:
-    """A piece of each stretch, at a pace that is off and that wavers."""
+def has_gyro(windows: F32) -> Bools:
+    return np.asarray(windows[..., 3:].any(axis=(1, 2)))
+
+
+def cut(stretches: list[F32], paces: F64, rng: np.random.Generator) -> F32:
+    """A piece of each stretch, a long step longer than a window, at about this pace and wavering."""
     count = len(stretches)
     last = np.array([[len(stretch) - 1] for stretch in stretches])
-    pace = np.minimum(log_uniform(rng, 0.82, 1.22, count)[:, 0], np.maximum(last / _DRAWN_SAMPLES, 0.8))
-    steps = pace * (1 + _waver(rng, 0.25, count, _DRAWN_SAMPLES))
+    pace = paces[:, None] * log_uniform(rng, 0.82, 1.22, count)[:, 0]
+    pace = np.minimum(pace, np.maximum(last / _DRAWN_SAMPLES, 0.8))
+    steps = pace * (1 + waver(rng, 0.25, count, _DRAWN_SAMPLES))
     positions = np.cumsum(steps, axis=1) - steps[:, :1]
     positions = np.minimum(positions + rng.random((count, 1)) * np.maximum(last - positions[:, -1:], 0), last)
     starts = positions[:, 0].astype(np.intp)
@@ -63,21 +65,24 @@ def _cut(stretches: list[F32], rng: np.random.Generator) -> F32:
     return _interpolate(pieces, positions - starts[:, None])
 
 
-def _vary_placement(drawn: F32, rng: np.random.Generator) -> F32:
+def vary_placement(drawn: F32, to_trunk: Bools, rng: np.random.Generator) -> tuple[F32, Bools]:
+    """Windows, and which of them were moved to the trunk: those of `to_trunk` that swing."""
     count = len(drawn)
     values = drawn[:, :WINDOW_SAMPLES].copy()
-    moved = (rng.random(count) < 0.5) & (drawn[..., 3:].std(axis=1).max(axis=1) > 0.5)
+    moved = to_trunk & (drawn[..., 3:].std(axis=1).max(axis=1) > 0.5)
     if moved.any():
         values[moved] = as_trunk(drawn[moved], WINDOW_SAMPLES, RATE_HZ, rng)
     # A few centimetres along the same rigid part of the body.
-    offset_m = (rng.normal(0, 0.08, (count, 1, 3)) * (rng.random((count, 1, 1)) < 0.5)).astype(np.float32)
-    gyro = values[..., 3:]
-    values[..., :3] += np.cross(np.gradient(gyro, 1 / RATE_HZ, axis=1), offset_m)
-    values[..., :3] += np.cross(gyro, np.cross(gyro, offset_m))
-    return values
+    shifted = np.flatnonzero(has_gyro(values) & (rng.random(count) < 0.5))
+    offset_m, gyro = rng.normal(0, 0.08, (len(shifted), 1, 3)).astype(np.float32), values[shifted, :, 3:]
+    values[shifted, :, :3] += np.cross(np.gradient(gyro, 1 / RATE_HZ, axis=1), offset_m) + np.cross(
+        gyro, np.cross(gyro, offset_m)
+    )
+    return values, moved
 
 
-def _vary_wearer(values: F32, rng: np.random.Generator) -> F32:
+def vary_wearer(values: F32, rng: np.random.Generator) -> F32:
+    """The result is on the wearer's axes: up, ahead and sideways."""
     count = len(values)
     axes = body_axes(values[..., :3])
     motion = np.concatenate((values[..., :3] @ axes, values[..., 3:] @ axes), axis=-1)
@@ -93,7 +98,7 @@ def _vary_wearer(values: F32, rng: np.random.Generator) -> F32:
     )
     crosstalk[:, 1:3, 0] *= 0.3
     motion += motion @ crosstalk.astype(np.float32)
-    motion *= 1 + _waver(rng, 0.3, count, WINDOW_SAMPLES)[..., None]
+    motion *= 1 + waver(rng, 0.3, count, WINDOW_SAMPLES)[..., None]
     # Stairs have landings, so without this a curve in a level walk would suggest stairs.
     curve_rad_s = rng.normal(0, 0.35, (count, 1)) * (rng.random((count, 1)) < 0.3)
     motion[..., 3] += curve_rad_s * np.minimum(motion[..., 0].std(axis=1, keepdims=True), 1)
@@ -102,7 +107,8 @@ def _vary_wearer(values: F32, rng: np.random.Generator) -> F32:
     return motion
 
 
-def _vary_sensor(values: F32, rng: np.random.Generator) -> F32:
+def sense(values: F32, with_gyro: Bools, rng: np.random.Generator) -> F32:
+    """Network inputs, as from sensors of every quality."""
     count = len(values)
     values[..., :3] *= log_uniform(rng, 0.95, 1.05, count)
     values[..., 3:] += rng.normal(0, 0.03, (count, 1, 3))
@@ -119,10 +125,11 @@ def _vary_sensor(values: F32, rng: np.random.Generator) -> F32:
     grid = np.arange(WINDOW_SAMPLES)
     sparse = _interpolate(values[slow], np.minimum(grid * stride, WINDOW_SAMPLES - 1))
     values[slow] = _interpolate(sparse, grid / stride)
-    return values
+    values[~with_gyro | (rng.random(count) >= GYRO_SHARE), :, 3:] = 0
+    return gravity_frame(values)
 
 
-def _waver(rng: np.random.Generator, most: float, count: int, samples: int) -> F64:
+def waver(rng: np.random.Generator, most: float, count: int, samples: int) -> F64:
     """For each window, a slow wave of up to this amplitude."""
     phase = np.arange(samples) * rng.uniform(0.03, 0.3, (count, 1)) + rng.uniform(0, 2 * np.pi, (count, 1))
     wave: F64 = rng.uniform(0, most, (count, 1)) * np.sin(phase)

@@ -41,11 +41,12 @@ class Corpus:
     stretches: list[F32]  # time × channel; an any-orientation model's may lack the gyro
     targets: Bools  # stretch × class: any of these is right
     wearer_ids: Ints  # one for each person and placement
+    placements: list[str]  # as the data sets name them
     chances: F64  # of being picked
 
     @classmethod
     def of(cls, sources: Sequence[Source], manifest: Manifest) -> "Corpus":
-        stretches, targets, wearer_ids, chances = [], [], [], []
+        stretches, targets, wearer_ids, placements, chances = [], [], [], [], []
         wearers: dict[tuple[int, str, str], int] = {}
         for number, source in enumerate(sources):
             found = [
@@ -61,11 +62,11 @@ class Corpus:
                 stretches.append(values)
                 targets.append([label in classes for label in manifest.labels])
                 wearer_ids.append(wearers.setdefault((number, part.person, part.placement), len(wearers)))
+                placements.append(part.placement)
                 chances.append(source.weight(classes, part.placement) * len(values) / totals[classes])
         table = np.array(targets, bool).reshape(-1, len(manifest.labels))
-        return cls(
-            manifest, stretches, table, np.array(wearer_ids, np.int64), np.array(chances) / sum(chances)
-        )
+        odds = np.array(chances) / sum(chances)
+        return cls(manifest, stretches, table, np.array(wearer_ids, np.int64), placements, odds)
 
     def seconds(self) -> dict[str, float]:
         """For each class, how much there is of it and nothing else."""

@@ -26,27 +26,37 @@ def fit(
     recipe: Recipe, corpus: Corpus, steps: int, seed: int, device: str, on_step: Callable[[], None]
 ) -> nn.Module:
     """A trained network, on the CPU. The same seed gives the same one, on one machine."""
-    rng = np.random.default_rng(seed)
+    rng, targets = np.random.default_rng(seed), torch.tensor(corpus.targets, device=device)
     with repeatable(seed):
         network = recipe.make_network(corpus, rng).to(device).train()
-        groups: list[dict[str, Any]] = [
-            {"params": [p for p in network.parameters() if p.dim() > 1]},
-            {"params": [p for p in network.parameters() if p.dim() <= 1], "weight_decay": 0.0},
-        ]
-        optimiser = torch.optim.AdamW(
-            groups, recipe.learning_rate, betas=(0.9, 0.99), weight_decay=recipe.weight_decay, fused=True
+        losses = (
+            set_cross_entropy(
+                network(torch.from_numpy(windows).to(device)), targets[picks], recipe.label_smoothing
+            )
+            for windows, picks in _batches(recipe, corpus, rng)
         )
-        schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: _rate_factor(step, steps))
-        targets = torch.tensor(corpus.targets, device=device)
-        for windows, picks in islice(_batches(recipe, corpus, rng), steps):
-            scores = network(torch.from_numpy(windows).to(device))
-            loss = set_cross_entropy(scores, targets[picks], recipe.label_smoothing)
-            optimiser.zero_grad()
-            torch.autograd.backward(loss)
-            optimiser.step()
-            schedule.step()
-            on_step()
+        optimise(network, recipe, losses, steps, on_step)
     return network.cpu().eval()
+
+
+def optimise(
+    network: nn.Module, recipe: Recipe, losses: Iterator[Tensor], steps: int, on_step: Callable[[], None]
+) -> None:
+    """One step for each loss, which must be computed only when it is asked for."""
+    groups: list[dict[str, Any]] = [
+        {"params": [p for p in network.parameters() if p.dim() > 1]},
+        {"params": [p for p in network.parameters() if p.dim() <= 1], "weight_decay": 0.0},
+    ]
+    optimiser = torch.optim.AdamW(
+        groups, recipe.learning_rate, betas=(0.9, 0.99), weight_decay=recipe.weight_decay, fused=True
+    )
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: _rate_factor(step, steps))
+    for loss in islice(losses, steps):
+        optimiser.zero_grad()
+        torch.autograd.backward(loss)
+        optimiser.step()
+        schedule.step()
+        on_step()
 
 
 def set_cross_entropy(scores: Tensor, targets: Tensor, smoothing: float) -> Tensor:

@@ -16,7 +16,6 @@ from edge_har_export.training import any_orientation, fixed_mounting
 from edge_har_export.training.corpus import Corpus
 
 MakeNetwork: TypeAlias = Callable[[Corpus, np.random.Generator], nn.Module]
-GYRO_SHARE = 0.6  # of an any-orientation model's training windows; the rest teach it to do without
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ FIXED_MOUNTING = Recipe(
 )
 ANY_ORIENTATION = Recipe(
     lambda corpus, _: any_orientation.Network(len(corpus.manifest.labels)),
-    lambda corpus, picks, rng: any_orientation.draw_windows(corpus.stretches, picks, rng, GYRO_SHARE),
+    lambda corpus, picks, rng: any_orientation.draw_windows(corpus.stretches, picks, rng),
     batch=128,
     reuse=2,
     learning_rate=4e-3,

@@ -69,3 +69,29 @@ def _with_gravity(motion: F32) -> F32:
 def _at(stretch: F32, positions: F64) -> F32:
     grid = np.arange(len(stretch))
     return np.column_stack([np.interp(positions, grid, column) for column in stretch.T]).astype(np.float32)
+
+
+def change_of_posture(handiwork: F32, rng: np.random.Generator) -> F32:
+    """Rising, sitting, bending or raising an arm: a lean, a rise or a drop, and a jolt on arrival."""
+    t_s = np.arange(_SAMPLES)[:, None] / RATE_HZ
+    motion = _motion(handiwork, rng.uniform(0.4, 1.2), rng)
+    busy = np.zeros_like(t_s)
+    sway = np.zeros_like(motion)
+    start_s = rng.uniform(0, 1.8)
+    for sign in (1, -1)[: rng.integers(1, 3)]:
+        seconds = rng.uniform(0.7, 2.6)
+        done = ((t_s - start_s) / seconds).clip(0, 1)
+        hump, there_and_back = np.sin(np.pi * done) ** 2, np.sin(2 * np.pi * done) * np.sin(np.pi * done)
+        axis = np.array([0, 1, 0]) + rng.normal(0, 0.25, 3)
+        turn_rad, bow_rad = rng.uniform(0, 1.6) * (rng.random() < 0.6), rng.uniform(0, 0.9)
+        sway[:, 3:] += axis * (2 * sign * turn_rad * hump + 3.5 * bow_rad * there_and_back) / seconds
+        shift_m = rng.normal(0, (0.15, 0.05, 0.3))
+        sway[:, :3] += shift_m * np.minimum(8 / seconds**2, 8) * there_and_back
+        since_s = np.maximum(t_s - start_s - rng.uniform(0.5, 1) * seconds, 0)
+        jolt = np.sin(since_s * rng.uniform(12, 40)) * np.exp(-since_s * rng.uniform(4, 12))
+        sway[:, :3] += jolt * rng.normal(0, (2, 1, 4)) * (rng.random() < 0.5)
+        busy += hump
+        start_s += seconds + rng.uniform(0, 1.5)
+    motion *= (busy + 0.15) * log_uniform(rng, 0.1, 1, 1)[0]
+    motion[:, 3:] *= 0.3
+    return _with_gravity(motion + sway)
