@@ -143,7 +143,7 @@ class Terminal(Output):
 
 
 def _day_in_words(totals: dict[str, Any] | None) -> str:
-    if not totals or totals["rises"] is None:
+    if not totals or totals["enmo_mg"] is totals["steps"] is totals["rises"] is None:
         return ""
     counts = {name: totals[name] for name in ("steps", "rises") if totals[name] is not None}
     minutes = {"worn": totals["wear_minutes"], "not worn": totals["not_worn_minutes"]} | totals[

@@ -156,10 +156,12 @@ def test_the_table_of_days_is_as_its_dictionary_says(summary):
         Stretch(at_s, at_s + 20, steps=30, cadence_spm=90.0, enmo_mg=60.0),
         Stretch(at_s + 20, at_s + 120, posture="sitting", steps=0, enmo_mg=0.0, rises=2, rise_s=3.0),
     )
+    write_log("wrist.jsonl", Bout("still", at_s, at_s + 60, 1), Stretch(at_s, at_s + 60, steps=0))
     write_log("old.jsonl", Bout("still", at_s, at_s + 60, 1))
     for _ in range(2):  # a result may replace an earlier one
-        summary("=1+1.jsonl", "old.jsonl", "--days", "days.csv", "--report", "page.html")
-    new, old = rows()
+        summary("=1+1.jsonl", "wrist.jsonl", "old.jsonl", "--days", "days.csv", "--report", "page.html")
+    new, wrist, old = rows()
+    assert (wrist["steps"], wrist["rises"]) == ("0", "")
     expected = {"file": "'=1+1.jsonl", "wear_minutes": "2.0", "steps": "30", "cadence_spm": "90.0"}
     expected |= {"walking_bouts_10_to_30_s": "1", "posture_sitting_minutes": "1.67", "enmo_mg": "10.0"}
     expected |= {"rises": "2", "rise_seconds": "1.5", f"activity_{label}_minutes": "2.0"}

@@ -41,7 +41,8 @@ class Totals:
         walks_s = _runs_s(one for one in stretches if one.cadence_spm is not None)
         lengths = Counter(next(name for name, most_s in WALK_LENGTHS.items() if s < most_s) for s in walks_s)
         longest_s = max(_runs_s(one for one in stretches if one.posture in _SEATED), default=0.0)
-        rises = sum(one.rises for one in stretches)
+        rises, sits = sum(one.rises for one in stretches), sum(one.sits for one in stretches)
+        can_see_rises = bool(postures or rises or sits)  # at the wrist, none found is not none made
         return cls(
             wear_minutes=sum(minutes.values(), 0.0),
             not_worn_minutes=day.not_worn_s / 60,
@@ -50,8 +51,8 @@ class Totals:
             steps=sum(steps) if steps else None,
             walking_bouts={name: lengths[name] for name in WALK_LENGTHS} if steps else None,
             cadence_spm=_mean(stretches, lambda one: one.cadence_spm),
-            rises=rises if stretches else None,
-            sits=sum(one.sits for one in stretches) if stretches else None,
+            rises=rises if can_see_rises else None,
+            sits=sits if can_see_rises else None,
             rise_seconds=sum(one.rise_s for one in stretches) / rises if rises else None,
             longest_sitting_minutes=longest_s / 60 if postures.keys() & {"standing", *_SEATED} else None,
             enmo_mg=_mean(stretches, lambda one: one.enmo_mg),
