@@ -83,6 +83,8 @@ class Interpreter:
         """As few blocks as possible, with their calendar time."""
         if self._refusal or self.timer.is_untimed:
             return []
+        if len(passed) == 1:
+            return self.timer.dated(passed[0])
         runs = (list(run) for _, run in groupby(passed, lambda samples: samples.channels))
         joined = [run[0] if len(run) == 1 else Samples.join(run) for run in runs]
         return [part for samples in joined for part in self.timer.dated(samples)]

@@ -17,6 +17,7 @@ _BACKLOG_S = 10.0
 _DRIFT = 0.03  # a clock within this share of true is believed
 _BURST_SHARE = 0.3  # readings that come in less than this share of their own time are one burst
 _BURST_GAP_S = 0.2
+_NEAR_S = 0.02  # arrivals this near the line give no cause to fit it again
 _MARK_S = 0.05
 _MOST_MARKS = 150
 _MAX_RATE_HZ = 5000.0
@@ -154,9 +155,10 @@ class ArrivalClock:
         if (elapsed_s := arrival_s - self._reviewed_s) < 1 or self.is_ahead:
             return
         self._slew = min(max(self._least_late_s / max(5, 3 * elapsed_s), -_DRIFT), _DRIFT)
+        is_off = not self.is_believed and abs(self._least_late_s) > _NEAR_S
         self._reviewed_s, self._least_late_s = arrival_s, math.inf
         self._recent_jumps = max(self._recent_jumps - elapsed_s / 5, 0)
-        if (not self.is_believed or self._slack_s > 1.5 * _SLACK_S) and (line := self._fit(0)):
+        if (is_off or self._slack_s > 1.5 * _SLACK_S) and (line := self._fit(0)):
             self._scale, self._slack_s = self._scale if self.is_believed else line[0], line[1]
 
     def _follow_replay(self, arrival_s: float) -> F64:

@@ -49,13 +49,14 @@ class DeviceClock:
         if math.isnan(self._last):
             self._origin = self._last = float(ticks[0])
             self.starts.append((0.0, self._origin))
-        steps = ticks - np.concatenate(([self._last], ticks[:-1]))
-        least, repeats = steps.min(), 0
+        steps = ticks - self._last
+        np.subtract(ticks[1:], ticks[:-1], out=steps[1:])
+        least, repeats = steps.item(steps.argmin()), 0  # quicker than min() on so few
         if least == 0:
             runs = np.diff(np.flatnonzero(steps), prepend=-1 - self._repeats, append=len(steps)) - 1
             least, repeats = 0 if runs.max() <= self._most_repeats else -1, int(runs[-1])
         is_plain = self._suspect is None and not self._is_stopped
-        if is_plain and least >= 0 and steps.max() * self._tick_s <= self._jump_s:
+        if is_plain and least >= 0 and steps.item(steps.argmax()) * self._tick_s <= self._jump_s:
             plain_s = self._origin_s + (ticks - self._origin) * self._tick_s
             if plain_s.item(0) >= self._latest_s:
                 self._last, self._repeats = ticks.item(-1), repeats

@@ -277,7 +277,12 @@ class Timer:
             self._take_dates(self._device.starts)
         held, times_s = Readings.join(self._held), times_s + self._start_s if self._start_s else times_s
         self._held = [held[count:]] if count < len(held) else []
-        ready = Readings(times_s, held.values[:count], None if held.labels is None else held.labels[:count])
+        ready = held[:count] if self._held else held
+        ready = Readings(times_s, ready.values, ready.labels)
+        rising = np.count_nonzero(times_s[1:] - times_s[:-1] > _LEAST_STEP_S)
+        if rising == count - 1 and times_s.item(0) > self._last_s + _LEAST_STEP_S:
+            self._last_s = times_s.item(-1)
+            return ready
         latest_s = np.fmax.accumulate(np.concatenate(([self._last_s], times_s)))
-        self._last_s, rises = latest_s.item(-1), times_s > latest_s[:-1] + _LEAST_STEP_S
-        return ready if np.count_nonzero(rises) == count else ready[rises]
+        self._last_s = latest_s.item(-1)
+        return ready[times_s > latest_s[:-1] + _LEAST_STEP_S]
