@@ -4,6 +4,7 @@ import gzip
 import json
 import re
 import stat
+import zipfile
 from collections import Counter
 from datetime import datetime
 
@@ -217,6 +218,19 @@ def test_a_gz_is_read_and_a_cut_one_is_refused(save):
     assert_is_walk(read(save(packed, "imu.csv.gz")), ACC + GYRO)
     with pytest.raises(EdgeHarError, match="cut short"):
         read(save(packed[:-200], "imu.csv.gz"))
+
+
+def test_a_damaged_part_of_an_export_is_not_passed_over(save, tmp_path):
+    save(table("t,x,y,z", "{s}," + SI), "Accelerometer.csv")
+    gyro = save(gzip.compress(table("t,x,y,z", "{s}," + RAD).encode())[:-200], "Gyroscope.csv.gz")
+    with pytest.raises(EdgeHarError, match=r"Gyroscope\.csv\.gz: It is damaged"):
+        read(tmp_path)
+    with zipfile.ZipFile(tmp_path / "export.zip", "w") as archive:
+        archive.write(gyro, gyro.name)
+    content = bytearray((tmp_path / "export.zip").read_bytes())
+    content[-4] += 1  # the directory's offset
+    with pytest.raises(EdgeHarError, match="zip cannot be read"):
+        read(save(bytes(content), "export.zip"))
 
 
 def test_a_json_document_too_long_to_hold_is_streamed(save, monkeypatch):

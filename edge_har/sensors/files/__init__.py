@@ -22,12 +22,16 @@ def open_bytes(path: Path) -> IO[bytes]:
     return path.open("rb")
 
 
+class DamagedError(EdgeHarError):
+    pass
+
+
 @contextmanager
 def unpacking() -> Iterator[None]:
     try:
         yield
     except (gzip.BadGzipFile, zlib.error, EOFError) as error:
-        raise EdgeHarError(f"It is damaged or cut short ({error}). Copy or export it again.") from error
+        raise DamagedError(f"It is damaged or cut short ({error}). Copy or export it again.") from error
 
 
 class FileReader:

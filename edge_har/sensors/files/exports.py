@@ -1,5 +1,6 @@
 """A folder or zip with a file for each sensor, joined on the acceleration's times."""
 
+import errno
 import re
 import zipfile
 import zlib
@@ -16,7 +17,7 @@ from edge_har.arrays import F64
 from edge_har.errors import EdgeHarError
 from edge_har.sensors.calibration.timing import Readings, Timer
 from edge_har.sensors.decoder import Block, Choice, Layout
-from edge_har.sensors.files import FileReader, Opener, open_bytes
+from edge_har.sensors.files import DamagedError, FileReader, Opener, open_bytes
 from edge_har.sensors.formats.text.names import GRAVITY, LINEAR, why_no_acceleration
 from edge_har.sensors.overrides import Overrides
 from edge_har.signal.samples import ACC, GYRO
@@ -68,7 +69,9 @@ def read_export(path: Path, overrides: Overrides, exits: ExitStack) -> tuple[Fil
 def _unzipping() -> Iterator[None]:
     try:
         yield
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, OSError) as error:
+        if isinstance(error, OSError) and error.errno != errno.EINVAL:  # which a damaged offset gives
+            raise
         raise EdgeHarError(f"The zip cannot be read ({error}). Export it again, or unpack it.") from error
 
 
@@ -121,6 +124,8 @@ def _members(openers: dict[str, Opener], overrides: Overrides) -> tuple[list[_Me
         reader = FileReader(name, opener, overrides)
         try:
             members.append(_Member(name, opener, next(reader.blocks())))
+        except DamagedError as error:
+            raise EdgeHarError(f"{name}: {error}") from error
         except (EdgeHarError, StopIteration):  # notes, metadata and other sensors
             refusals += [f"{name}: {reader.detector.refusal}"] if reader.detector.refusal else []
     return members, refusals
