@@ -85,6 +85,9 @@ _DRAWN: list[tuple[Callable[[np.random.Generator], F32], Classes, str, int]] = [
 def sources(datasets: Mapping[str, Dataset], left_out: Mapping[str, Collection[str]]) -> list[Source]:
     """The sets without the people who are left out, and what is made from them or drawn."""
     kept = {name: datasets[name].without(left_out.get(name, ())) for name in SETS}
+    # One copy of selfBACK adds people with a wrist sensor alone, whom its licence does not cover.
+    licensed = {recording.person for recording in kept["selfback"].recordings if recording.placement == "thigh"}
+    kept["selfback"] = kept["selfback"].only(licensed)
     rng = np.random.default_rng(0)
     return [
         _source(replace(dataset, default_labels={**dataset.default_labels, **_MORE_LABELS.get(name, {})}))
