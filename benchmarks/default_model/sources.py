@@ -86,7 +86,9 @@ def sources(datasets: Mapping[str, Dataset], left_out: Mapping[str, Collection[s
     """The sets without the people who are left out, and what is made from them or drawn."""
     kept = {name: datasets[name].without(left_out.get(name, ())) for name in SETS}
     # One copy of selfBACK adds people with a wrist sensor alone, whom its licence does not cover.
-    licensed = {recording.person for recording in kept["selfback"].recordings if recording.placement == "thigh"}
+    licensed = {
+        recording.person for recording in kept["selfback"].recordings if recording.placement == "thigh"
+    }
     kept["selfback"] = kept["selfback"].only(licensed)
     rng = np.random.default_rng(0)
     return [
