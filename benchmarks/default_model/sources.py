@@ -48,7 +48,7 @@ _SHARES: dict[str, dict[str, float]] = {
         "drawn": 0.1,
     },
     "walking": {
-        **{"dsads": 0.45, "motionsense": 0.65, "wisdm": 0.65, "selfback": 0.9},
+        **{"dsads": 0.45, "motionsense": 0.65, "wisdm": 0.65, "selfback": 1.1},
         **{"sp-sw-har": 0.5, "oxford-steps": 0.35, "drawn": 0.55},
     },
     "upstairs": {"dsads": 0.25, "motionsense": 0.35, "selfback": 0.55, "drawn": 0.1},
@@ -58,7 +58,7 @@ _SHARES: dict[str, dict[str, float]] = {
     "cycling": {"dsads": 0.2, "drawn": 0.1},
     "jumping": {"dsads": 0.45, "reshaped": 0.3, "drawn": 0.06},
     "other": {"dsads": 0.15, "wisdm": 0.35, "reshaped": 0.5, "drawn": 0.5},
-    "still or other": {"wisdm": 0.3, "drawn": 0.65},
+    "still or other": {"wisdm": 0.3, "drawn": 0.5},
     "walking or other": {"wisdm": 0.1},
 }
 # The trunk is a common place, and only one of DSADS's five units is there. The wrist is the hardest.
