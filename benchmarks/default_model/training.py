@@ -31,11 +31,11 @@ _POOL_WINDOWS = 512  # keeps the arrays in the processor's cache
 _MIRROR = torch.tensor([1.0, 1, -1, 1, -1, -1, 1, 1])  # left for right, after the front end
 # Added to the scores. Training shows stairs and cycling far more often than a day does, and rest less.
 # It shows the trunk in many guises and the lower leg in one.
-_LABEL_BIAS = {"still": 0.8, "upstairs": -0.45, "downstairs": -0.45, "cycling": -0.7, "other": -0.2}
+_LABEL_BIAS = {"still": 0.8, "upstairs": -0.45, "downstairs": -0.45, "cycling": -0.7}
 _PLACEMENT_BIAS = {"thigh": -0.3, "wrist": 0.9, "lower_leg": 2.5}
 # It has seen so many kinds of walk that a wearer's second kind is no rival, and EDTN gains it nothing.
 _ADAPTATION: dict[str, float] = {
-    **{"edtn_strength": 0, "support_weight": 0.4, "own_weight": 0.6, "rivalry": 0, "steadiness": 0},
+    **{"edtn_strength": 0, "support_weight": 0.3, "own_weight": 0.7, "rivalry": 0, "steadiness": 0},
     **{"stay": 0.95, "hold": 0.75, "evidence": 0.6, "habit": 0.3, "sharpness": 0.6},
 }
 

@@ -26,6 +26,7 @@ CANDIDATES: list[dict[str, float]] = [
 ]
 _CONFIDENT = math.log(0.7)
 _CHANGE_DISTANCE = 2.4  # a step in the embedding well beyond this is a new activity
+_REST_HOLDS = 0.5  # movement changes its look as it goes on, but a jump from rest may be a brief walk
 _FAMILIAR_WINDOWS = 20
 _NEAR_SOURCE = 0.02  # standard deviations
 
@@ -103,7 +104,10 @@ class Stream(Adapter):
             embedding += back * (self._settings.steadiness * continuity)
         self._previous[:] = embedding
         self._previous_mode[0] = mode_id
-        return 0.0 if window.follows_gap else continuity + self._settings.hold * (1 - continuity)
+        hold = 0.0 if window.follows_gap else self._settings.hold
+        if self._roles[self._smoother.belief.argmax()] == "still":
+            hold *= _REST_HOLDS
+        return continuity + hold * (1 - continuity)
 
     def _learn_class(self, scores: F32, mode: Mode, moments: F32) -> None:
         best = int(scores.argmax())

@@ -40,6 +40,38 @@ def test_recordings_are_labelled_and_in_si_units(
     assert np.median(sizes("sitting", GYRO)) < 0.1 < 0.3 < np.median(sizes(walk, GYRO)) < 4
 
 
+@pytest.mark.parametrize(
+    ("name", "person", "placements", "rate_hz", "walking_s"),
+    [
+        ("selfback", "26", {"thigh", "wrist"}, 50, (900, 1300)),
+        ("sp-sw-har", "2", {"pocket", "wrist"}, 100, (80, 250)),
+        (
+            "oxford-steps",
+            "P3",
+            {"hand", "upper arm", "pocket", "back pocket", "neck", "purse"},
+            50,
+            (1200, 2400),
+        ),
+    ],
+)
+def test_everyday_walks_are_labelled_and_in_si_units(reference, name, person, placements, rate_hz, walking_s):
+    dataset = load_dataset(reference(f"data/{name}"), [person])
+    assert {recording.placement for recording in dataset.recordings} == placements
+    steps_s = np.concatenate([np.diff(recording.samples.t_s) for recording in dataset.recordings])
+    assert steps_s.min() > 0
+    assert 1 / np.median(steps_s) == pytest.approx(rate_hz, rel=0.12)
+    walks = [
+        recording.samples[rows]
+        for recording in dataset.recordings
+        for activity, rows in label_runs(recording.labels)
+        if classes_of(dataset.default_labels, activity) == ("walking",)
+    ]
+    assert walking_s[0] < sum(walk.t_s[-1] - walk.t_s[0] for walk in walks) < walking_s[1]
+    sizes_mps2 = np.linalg.norm(np.concatenate([walk.columns(ACC) for walk in walks]), axis=1)
+    assert sizes_mps2.mean() == pytest.approx(10.3, abs=1)
+    assert sizes_mps2.std() > 1
+
+
 def test_hapt_labels_count_samples_from_one(reference):
     first = load_dataset(reference("data/hapt"), [1]).recordings[0]
     assert label_runs(first.labels)[:3] == [
