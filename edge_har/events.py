@@ -26,6 +26,13 @@ POSTURES = ("standing", "sitting", "lying", "sitting_or_lying", "sitting_or_stan
 LONGEST_PAUSE_S = 5.0  # between two labels; a longer one ends a bout, and is reported
 Placement: TypeAlias = Literal["trunk", "thigh", "wrist", "lower_leg"]
 PLACEMENTS: tuple[Placement, ...] = get_args(Placement)
+_WORDS = {
+    "posture": "{}",
+    "steps": "{:,} steps",
+    "cadence_spm": "{:.0f} a minute",
+    "enmo_mg": "intensity {:.0f} mg",
+    "placement": "worn on the {}",
+}
 _UNIX_EPOCH = datetime(1970, 1, 1)
 
 
@@ -78,7 +85,13 @@ class Prediction(Event):
         return own | {"placement": self.placement} | _plain(self.measures)
 
     def measures_in_words(self) -> str:
-        return in_words({"placement": self.placement} | self.measures)
+        measures = {"placement": self.placement} | self.measures
+        own = [
+            _WORDS[name].format(v).replace("_", " ")
+            for name in _WORDS
+            if (v := measures.pop(name, None)) is not None
+        ]
+        return ", ".join(filter(None, [*own, in_words(measures)]))
 
 
 @dataclass(frozen=True, slots=True)

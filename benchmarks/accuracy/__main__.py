@@ -7,6 +7,7 @@ from pathlib import Path
 
 from benchmarks.accuracy.adaptation import ablation, headline, sensors
 from benchmarks.accuracy.everyday import everyday, not_gaits, walks
+from benchmarks.accuracy.measures import postures, rises, steps
 from benchmarks.accuracy.novelty import novelty
 from benchmarks.accuracy.real_life import real_life
 from benchmarks.accuracy.streams import FINAL, PROGRESS, TUNING, People
@@ -22,6 +23,9 @@ PARTS: dict[str, Callable[[Model, People], Table]] = {
     "everyday": everyday,
     "walks": walks,
     "not-gaits": not_gaits,
+    "steps": steps,
+    "postures": postures,
+    "rises": rises,
     "headline": headline,
     "sensors": lambda model, people: sensors(model, PROGRESS if people is FINAL else people.waist),
     "ablation": ablation,

@@ -143,12 +143,17 @@ def five_steps(walk: Samples) -> Samples:
     return Samples.of(np.arange(len(values)) * each_s, values)
 
 
+def unseen_by(model: Model, name: str, people: People) -> tuple[Dataset, Model]:
+    """The people to score, and a model that never saw them."""
+    chosen = unseen(name, people.dsads[0])
+    is_known = any(chosen.key(person) in model.manifest.trained_on for person in chosen.people)
+    return chosen, model_without(people.dsads[0]) if is_known else model
+
+
 def _wearings(model: Model, people: People) -> Iterator[tuple[str, Model, Wearing]]:
     """Each stream, with its set's name and a model that never saw its wearer."""
     for name in SETS:
-        chosen: Dataset = unseen(name, people.dsads[0])
-        is_known = any(chosen.key(person) in model.manifest.trained_on for person in chosen.people)
-        own = model_without(people.dsads[0]) if is_known else model
+        chosen, own = unseen_by(model, name, people)
         yield from ((name, own, wearing) for wearing in streams(chosen))
 
 

@@ -19,7 +19,8 @@ _LONGEST_PAUSE_S = 3.0  # within a bout
 _SOONEST, _LATEST = 0.65, 1.7  # a step after the one before, in periods of the beat
 _LEAST_MPS2, _LEAST_SHARE = 0.15, 0.25  # a step's beat: in itself, and of its neighbours'
 _LEAST_FIRST_MPS2 = 0.3  # the beat that starts a bout
-_SPREAD_S, _GENTLE_MPS2, _BRISK_MPS2, _SURE = 3.0, 0.8, 1.5, 0.9
+_SPREAD_S, _GENTLE_MPS2, _BRISK_MPS2 = 3.0, 0.8, 1.5
+_LIKELY, _SURE = 0.75, 0.9  # that it is some gait: for brisk motion, and for gentle
 _LATEST_STEPS = 8  # that give the cadence, and the usual height
 _UNSETTLED_S = 0.1  # at the end of the samples, where a peak may yet move
 
@@ -29,7 +30,8 @@ class Steps:
 
     def __init__(self, manifest: Manifest) -> None:
         self._rate_hz, self._rhythm = manifest.rate_hz, Rhythm(manifest.rate_hz)
-        self._steps = 0 if any(role in GAITS for role in manifest.roles.values()) else None
+        self._gaits = [label for label, role in manifest.roles.items() if role in GAITS]
+        self._steps = 0 if self._gaits else None
         self._hops: deque[F32] = deque(
             maxlen=math.ceil(_LOOK_BACK_S * manifest.rate_hz / manifest.hop_samples)
         )
@@ -101,5 +103,7 @@ class Steps:
     def _is_on_foot(self, motion: Motion, rows: F32, beat_mps2: float) -> bool:
         """A road gives a beat that can pass for a slow walk, but it shakes the body far less."""
         spread_mps2 = math.sqrt(rows[-round(_SPREAD_S * self._rate_hz) :, :3].var(axis=0).sum())
-        least_mps2 = _GENTLE_MPS2 if motion.prediction.confidence > _SURE else _BRISK_MPS2
-        return spread_mps2 > least_mps2 and beat_mps2 > _LEAST_FIRST_MPS2
+        shares = motion.prediction.probabilities
+        belief = sum(shares[label] for label in dict.fromkeys([*self._gaits, motion.prediction.label]))
+        least_mps2 = _GENTLE_MPS2 if belief > _SURE else _BRISK_MPS2
+        return belief > _LIKELY and spread_mps2 > least_mps2 and beat_mps2 > _LEAST_FIRST_MPS2

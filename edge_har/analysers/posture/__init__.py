@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from edge_har.analysers.posture.transitions import LOOK_BACK_S, SEATED_DEG, STANDING_DEG, Thigh, Trunk
 from edge_har.analysers.posture.upright import Upright, angle_deg
-from edge_har.events import Event, Motion, Status
+from edge_har.events import Event, Motion, Status, Transition
 from edge_har.model.manifest import Manifest
 from edge_har.signal.samples import Samples
 
@@ -14,11 +14,14 @@ from edge_har.signal.samples import Samples
 _POSTURES = {
     "thigh": (("standing", STANDING_DEG), ("sitting_or_lying", SEATED_DEG)),
     "trunk": (("sitting_or_standing", 55.0), ("lying", 70.0)),
+    "hip": (("sitting_or_standing", SEATED_DEG), ("sitting_or_lying", SEATED_DEG)),  # true of both
 }
 _TAUGHT = ("standing", "sitting", "lying")
 _AT_REST = ("still", "other", *_TAUGHT)  # the roles under which a body may stir and keep its posture
 _SURE = 0.5
 _FIRST_WALKS_HOPS = 20
+_HIP_DEG, _HIP_S = 35.0, 1800.0  # a sit or rise with less tilt puts a thigh in doubt for this long
+_ONCE_S = 6.0  # within which both rules may find one movement
 
 
 class Posture:
@@ -31,7 +34,8 @@ class Posture:
         self._upright = Upright()
         self._thigh, self._trunk = Thigh(manifest.rate_hz), Trunk(manifest.rate_hz)
         self._posture: str | None = None
-        self._is_worn = True
+        self._last: Transition | None = None
+        self._is_worn, self._hip_until_s = True, -math.inf
 
     def push(self, samples: Samples, so_far: Sequence[Event]) -> list[Event]:
         found: list[Event] = []
@@ -45,24 +49,39 @@ class Posture:
         return found
 
     def _follow(self, motion: Motion) -> list[Event]:
-        hops, placement = self._hops, getattr(motion.prediction, "placement", None)
+        hops, placement = self._hops, motion.prediction.placement
         if motion.follows_gap:
             hops.clear()
+            self._last = None
         hops.append(motion)
         self._upright.follow(hops, placement)
-        upright = self._upright.direction
-        motion.prediction.measures["posture"] = self._name(motion, placement) if self._is_worn else None
-        transition = None
-        if placement in ("trunk", None):
-            transition = self._trunk.follow(hops, is_sure=placement == "trunk")
-        # The first short walks may not settle the placement, and their rises should not be lost.
-        is_early = placement is None and self._upright.walked_hops < _FIRST_WALKS_HOPS
-        if placement == "thigh" or (is_early and any(hop.role == "walking" for hop in hops)):
-            transition = self._thigh.follow(hops, upright) or transition
-        return [transition] if transition else []
+        transition = self._transition(placement) if placement in ("trunk", "thigh", None) else None
+        site = "hip" if placement == "thigh" and motion.t_s < self._hip_until_s else placement
+        motion.prediction.measures["posture"] = self._name(motion, site) if self._is_worn else None
+        if transition is None:
+            return []
+        last, self._last = self._last, transition
+        is_known = last and last.kind == transition.kind and transition.t_s - last.t_s < _ONCE_S
+        return [] if is_known else [transition]
 
-    def _name(self, motion: Motion, placement: str | None) -> str | None:
-        upright, kinds = self._upright.direction, _POSTURES.get(placement or "")
+    def _transition(self, placement: str | None) -> Transition | None:
+        """A hip walks like a thigh, but it sits down like the trunk, without tilting."""
+        hops, now_s = self._hops, self._hops[-1].t_s
+        by_trunk = self._trunk.follow(hops, is_sure=placement is not None)
+        if by_trunk and self._trunk.tilt_deg < _HIP_DEG:
+            self._hip_until_s = now_s + _HIP_S
+        is_thigh = placement == "thigh" and now_s >= self._hip_until_s
+        # The first short walks may not settle the placement, and their rises should not be lost.
+        may_be_thigh = placement == "thigh" or (
+            not placement and self._upright.walked_hops < _FIRST_WALKS_HOPS
+        )
+        by_thigh = self._thigh.follow(hops, self._upright.direction) if may_be_thigh else None
+        if is_thigh:
+            return by_thigh
+        return by_trunk or (by_thigh if by_thigh and any(hop.role == "walking" for hop in hops) else None)
+
+    def _name(self, motion: Motion, site: str | None) -> str | None:
+        upright, kinds = self._upright.direction, _POSTURES.get(site or "")
         if not (upright and kinds) or (motion.moves and motion.role not in _AT_REST):
             self._posture = None
         else:
@@ -70,8 +89,10 @@ class Posture:
             tilt_deg = angle_deg(upright, motion.up)
             if tilt_deg < most_deg:
                 self._posture = high
-            elif tilt_deg > least_deg and not (motion.moves and low == "lying"):  # or it is only bending
+            elif tilt_deg > least_deg and (low != "lying" or motion.role != "other"):
                 self._posture = low
+            elif low == "lying" and self._posture != low:  # the trunk may be bending, or reclining
+                self._posture = None
         if motion.role in _TAUGHT and motion.prediction.confidence > _SURE:
             is_possible = self._posture is None or motion.role in self._posture.split("_or_")
             return motion.role if is_possible else self._posture

@@ -24,11 +24,11 @@ _BEFORE_S, _AFTER_S, _EDGE_S = 2.5, 1.8, 0.5  # around the fastest moment, and t
 _REBOUND_S = 1.3  # within which a fast movement shows a slower one the other way
 _LEAST_MPS, _MOST_MPS = 0.24, 2.0
 _LEAST_LEAN_DEG, _MOST_TILT_DEG = 4.0, 62.0
-_LEAST_EFFORT = 3.0  # speed times lean: who rises slowly must lean far
-_SEATED_MPS2 = 0.9
+_LEAST_EFFORT = 2.0  # speed times lean: who rises slowly must lean far
+_SEATED_MPS2 = 1.3
 # A limb turns in more than one plane. One that has done so lately is not taken for the trunk.
-_MOST_TWIST, _LIMB_TWIST, _LIMB_SIGNS, _LIMB_S = 0.38, 0.45, 2, 1800.0
-_RESTS, _RESTS_APART_DEG, _OFFSET_RIDGE = 30, 5.0, 0.005
+_MOST_TWIST, _LIMB_TWIST, _LIMB_LEAN_DEG, _LIMB_SIGNS, _LIMB_S = 0.38, 0.4, 12.0, 2, 1800.0
+_RESTS, _RESTS_APART_DEG, _OFFSET_RIDGE = 30, 5.0, 0.002
 
 
 def _transition(now: Motion, is_rise: bool, seconds: float) -> Transition:
@@ -114,6 +114,7 @@ class Trunk:
         t_s = np.arange(-self._rebound, self._rebound + 1) / rate_hz
         weights = -t_s * np.exp(-0.5 * np.square(t_s / _PUSH_S))
         self._weights = (weights / (np.abs(weights).sum() + 1e-9)).astype(np.float32)
+        self.tilt_deg = 0.0  # between the two ends of the latest movement that was found
         self._offset = Offset()
         self._moved_s = -math.inf
         self._limb_like_s = deque([-math.inf] * _LIMB_SIGNS, _LIMB_SIGNS)
@@ -151,8 +152,7 @@ class Trunk:
                 return None
         span, order = slice(max(peak - self._before, 0), peak + self._after), 1 if is_rise else -1
         lean_deg, tilt_deg, twist = self._shape(acc_mps2[span][::order])
-        self.debug = speed_mps, lean_deg, tilt_deg, twist, lengths_mps2[span][::order][: self._edge].std()
-        if twist > _LIMB_TWIST and tilt_deg < _MOST_TILT_DEG:
+        if twist > _LIMB_TWIST and lean_deg > _LIMB_LEAN_DEG and tilt_deg < _MOST_TILT_DEG:
             self._limb_like_s.append(now.t_s)
         if not is_sure and (twist > _MOST_TWIST or now.t_s - self._limb_like_s[0] < _LIMB_S):
             return None
@@ -160,6 +160,7 @@ class Trunk:
             return None
         if lengths_mps2[span][::order][: self._edge].std() > _SEATED_MPS2:
             return None
+        self.tilt_deg = tilt_deg
         return _transition(now, is_rise, self._seconds(lengths_mps2[span] * order, peak - span.start))
 
     def _shape(self, acc_mps2: F32) -> tuple[float, float, float]:

@@ -13,8 +13,8 @@ from edge_har.model.manifest import GAITS
 
 Direction: TypeAlias = Sequence[float]
 
-_LEAST_HOPS, _MOST_HOPS = 2, 15  # of a walk, whose median is upright
-_SAME_DEG = 20.0
+_LEAST_HOPS, _MOST_HOPS = 2, 25  # of walking, whose median is upright
+_SAME_DEG, _FOUND_DEG = 20.0, 15.0
 _UPRIGHT_DEG = {"trunk": 35.0}  # a trunk that sits or stands; a thigh that stands is within _SAME_DEG
 _SHORT_BREAK_S = 12.0  # between two labels: too short to strap a sensor on anew
 _SEAT_DEG, _AHEAD_DEG = (60.0, 140.0), 45.0  # a seated thigh: from upright, and from straight ahead
@@ -33,57 +33,66 @@ def unit(vector: Direction) -> Direction:
 
 
 class Upright:
-    """A walk shows it. After a break in the samples it is in doubt until the first rest, which must fit."""
+    """Walking shows it. After a break in the samples it is in doubt until the first rest, which must fit.
+
+    Once it is lost, only a walk or a rest that is just as upright brings it back.
+    """
 
     def __init__(self) -> None:
         self.walked_hops = 0
         self._known: Direction | None = None
-        self._walk: deque[Motion] = deque(maxlen=_MOST_HOPS)  # under way
-        self._shown_by: list[Motion] = []
+        self._shown_by: deque[Motion] = deque(maxlen=_MOST_HOPS)
+        self._walk: list[Motion] = []  # its hops that are not among those yet
+        self._is_lost = False
         self._previous: Motion | None = None
         self._before_break: Motion | None = None  # while in doubt
         self._break_s = self._turned_deg = 0.0
 
     @property
     def direction(self) -> Direction | None:
-        return None if self._before_break else self._known
+        return None if self._is_lost or self._before_break else self._known
 
     def lose(self) -> None:
-        self._known = self._before_break = None
+        self._is_lost, self._before_break = True, None
 
     def follow(self, hops: Sequence[Motion], placement: str | None) -> None:
         """Take the last of the hops since the latest gap."""
-        now, previous, self._previous = hops[-1], self._previous, hops[-1]
-        if previous is None:
-            return None
+        now, previous, self._previous = hops[-1], self._previous or hops[-1], hops[-1]
         is_walking = now.role == previous.role == "walking" and now.prediction.measures.get("cadence_spm")
         if is_walking and not now.follows_gap:
-            return self._walked(previous)  # the middle of the window that was labelled
+            self._walked(previous)  # the middle of the window that was labelled
+            return
         self._walk.clear()
         if self._known is None:
-            return None
+            return
+        if self._is_lost:
+            self._is_lost = now.moves or angle_deg(self._known, now.up) > _FOUND_DEG
+            return
         if now.follows_gap or self._jumps(previous, now):
             self._break_s = now.t_s - previous.t_s
-            self._before_break = self._before_break or (
-                previous if now.follows_gap else hops[-min(len(hops), 3)]
-            )
+            self._before_break = self._before_break or (hops[-3] if len(hops) > 2 else previous)
         elif now.moves and now.role not in GAITS:
             self._check_for_handling(self._known, previous, now)
-        if now.moves and now.role != "still":
-            return None
-        if self._before_break and not self._fits(self._known, self._before_break.up, now.up, placement):
-            return self.lose()
+        if not now.moves or now.role == "still":
+            self._rested(self._known, now.up, placement)
+
+    def _rested(self, upright: Direction, up: Direction, placement: str | None) -> None:
+        fits = self._before_break is None or self._fits(upright, self._before_break.up, up, placement)
         self._before_break, self._turned_deg = None, 0.0
-        if angle_deg(self._known, now.up) > _UPSIDE_DOWN_DEG.get(placement or "", 180.0):
+        if not fits or angle_deg(upright, up) > _UPSIDE_DOWN_DEG.get(placement or "", 180.0):
             self.lose()
-        return None
 
     def _walked(self, hop: Motion) -> None:
         self._walk.append(hop)
         self.walked_hops += 1
-        if len(self._walk) >= _LEAST_HOPS:
-            self._known = unit([median(parts) for parts in zip(*(one.up for one in self._walk), strict=True)])
-            self._shown_by, self._before_break, self._turned_deg = list(self._walk), None, 0.0
+        if not (self.direction and angle_deg(self.direction, hop.up) < _SAME_DEG):
+            if len(self._walk) < _LEAST_HOPS:
+                return
+            self._shown_by.clear()
+        self._shown_by += self._walk
+        self._walk.clear()
+        self._known = unit([median(parts) for parts in zip(*(one.up for one in self._shown_by), strict=True)])
+        self._is_lost, self._before_break, self._turned_deg = False, None, 0.0
 
     def _jumps(self, previous: Motion, now: Motion) -> bool:
         """Whether the sensor turned in an instant, as no body does. Two recordings were joined there."""

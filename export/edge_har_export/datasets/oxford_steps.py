@@ -1,5 +1,7 @@
 """The Oxford step counter's walks: a phone carried in seven ways, and switches under both feet."""
 
+from pathlib import Path
+
 import numpy as np
 
 from edge_har.arrays import F64
@@ -32,7 +34,7 @@ def _read(file: Found) -> Recording:
         rows = np.loadtxt(file.path, delimiter=",", usecols=range(5), ndmin=2)
         t_ns, first = np.unique(rows[:, 0], return_index=True)
         placement = PLACEMENTS[file.fields["place"].lower()]
-    t_s, steps_s = (t_ns - t_ns[0]) * 1e-9, (_steps_ns(file) - t_ns[0]) * 1e-9
+    t_s, steps_s = (t_ns - t_ns[0]) * 1e-9, (steps_ns(file.path.parent) - t_ns[0]) * 1e-9
     is_step = np.diff(steps_s, prepend=-np.inf, append=np.inf) < _LONGEST_STEP_S
     labels = repeated("", len(t_s))
     labels[is_step[steps_s.searchsorted(t_s)]] = "walking"
@@ -40,8 +42,9 @@ def _read(file: Found) -> Recording:
     return Recording(file.fields["walker"], file.path.parent.name, samples, placement)
 
 
-def _steps_ns(file: Found) -> F64:
-    with reading(path := file.path.with_name("stepcounter.csv")):
+def steps_ns(folder: Path) -> F64:
+    """When either foot's switch closed, in one walk."""
+    with reading(path := folder / "stepcounter.csv"):
         rows = np.loadtxt(path, delimiter=",", usecols=range(3), ndmin=2)
-    steps_ns: F64 = rows[1:, 0][(np.diff(rows[:, 1:], axis=0) > 0).any(axis=1)]
-    return steps_ns
+    times_ns: F64 = rows[1:, 0][(np.diff(rows[:, 1:], axis=0) > 0).any(axis=1)]
+    return times_ns
