@@ -83,19 +83,27 @@ class Frozen(Adapter):
 
     def __init__(self, model: Model, backend: Backend, smooths: bool = False) -> None:
         self._model, self._backend, self._smooths = model, backend, smooths
+        self._shares = False
         self.restore({})
 
     def push(self, window: Window, inputs: F32) -> list[F32]:
-        features, moments = self._backend.features_and_moments(inputs)
+        if self._shares:
+            features, self._moments = self._backend.features_and_moments(inputs)
+        else:
+            features = self._backend.features(inputs)
         scores = self._model.scores(features)
-        self._latest = features, scores, moments, window.mode
+        self._latest = features, scores, window.mode
         return [self._smoother.step(scores, not window.follows_gap) if self._smooths else scores]
 
     def restore(self, stored: Arrays) -> None:
         self._smoother = Smoother(self._model.manifest.label_roles)
 
-    def embedding(self) -> F32:
-        return self._embedder.embed(*self._latest)
+    def embedding(self) -> F32 | None:
+        if not self._shares:  # fetching the moments takes time, so it starts when they are first asked for
+            self._shares = True
+            return None
+        features, scores, mode = self._latest
+        return self._embedder.embed(features, scores, self._moments, mode)
 
     def features(self) -> F32:
         return self._latest[0]

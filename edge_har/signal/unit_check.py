@@ -1,5 +1,7 @@
 """Refuses a stream that starts in the wrong units, which would give no labels or wrong ones."""
 
+import math
+
 import numpy as np
 
 from edge_har.arrays import F64
@@ -62,8 +64,7 @@ class UnitCheck:
         return not (self._has_gyro_in_doubt and window.mode == "full" and self._spins_too_fast(window))
 
     def _spins_too_fast(self, window: Window) -> bool:
-        gyro = window.values[:, 3:6]
-        if np.vdot(gyro, gyro) < 0.04 * len(gyro):  # at rest, which says nothing
+        if math.hypot(*window.values[-1, 3:6].tolist()) < 0.2:  # at rest, which says nothing
             return False
         acc_mps2, gyro_rad_s = np.sqrt(window.values[:, :6].var(axis=0).reshape(2, 3).sum(axis=1)).tolist()
         is_plausible = acc_mps2 > _LEAST_MPS2_PER_RAD_S * gyro_rad_s

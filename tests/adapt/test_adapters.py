@@ -81,6 +81,7 @@ def test_it_can_be_taught_and_untaught(adapt):
 def test_teaching_shares_its_pass_through_the_graph(monkeypatch, adapt):
     recogniser = started(adapt, backend="tflite", settings={"edtn_strength": 0.01})
     recogniser.teach("squats", simulate([("squatting", 10)]))
+    recogniser.push(DAY[:200])
     passes, run = [], tflite.Runner.features
     monkeypatch.setattr(tflite.Runner, "features", lambda *args: passes.append(1) or run(*args))
-    assert len(recogniser.push(DAY)) == len(passes)
+    assert len(recogniser.push(DAY[200:])) == len(passes) > 40
