@@ -20,9 +20,9 @@ _REACH = 1.4  # of a lesson, on top of its own spread
 _REACH_PER_LOG_LESSON = 1.2  # the more has been taught, the likelier it is that a window is some of it
 _MOST_FOR_TILT = 0.3
 _USUAL_LENGTH = 2.5
-# How near a bout's mean must come to a lesson's to overrule a class that was not taught. Less is asked of
-# a new label, since a known one that needs teaching has been shown to be easily confused.
-_CLOSE_IF_KNOWN, _CLOSE_IF_NEW = 0.7, 1.3
+# Less is asked of a new label, since a known one that needs teaching has been shown to be easily confused.
+_CLOSE_IF_KNOWN, _CLOSE_IF_NEW, _CLOSE_IF_TWIN = 0.5, 1.0, 2.6
+_MISTAKEN = 0.05
 _BOUT_WINDOWS = 6
 _TWO_ACTIVITIES, _BY_CHANCE = 4.5, 60.0  # how far apart their means lie; further, if there are few windows
 _TAKEN_FOR = 0.8
@@ -136,7 +136,7 @@ class Examples:
 class Gallery:
     """Lessons gathered into arrays, so that a window costs the same few calls however many there are."""
 
-    def __init__(self, lessons: Sequence[Examples], mode: Mode, known: Sequence[str]) -> None:
+    def __init__(self, lessons: Sequence[Examples], mode: Mode, manifest: Manifest) -> None:
         each = [_tempered(lesson.embeddings[mode]) for lesson in lessons]
         # Halfway to their mean, examples keep the lesson's variety without the noise of single windows.
         self._points = np.concatenate([(points + points.mean(axis=0)) / 2 for points in each])
@@ -145,16 +145,17 @@ class Gallery:
         self.reaches = _REACH + np.array(spreads, np.float32)
         self._ups = None if lessons[0].up is None else np.array([lesson.up for lesson in lessons])
         self._labels = [lesson.posture_of or lesson.label for lesson in lessons]
-        self._twins = [lesson.twin(known) for lesson in lessons]
         self._means = np.array([points.mean(axis=0) for points in each])
         # The mean of a varied lesson is poorly known, and may lie on a neighbour.
-        limits = [_CLOSE_IF_KNOWN if label in known else _CLOSE_IF_NEW for label in self._labels]
-        self._close = limits * np.maximum(spreads, 0.5) ** -0.6
+        limits = [
+            [_limit(lesson, rival, self._labels, manifest) for rival in manifest.labels] for lesson in lessons
+        ]
+        self._limits = limits * np.maximum(spreads, 0.5)[:, None] ** -0.6
         self._bout_label: str | None = None
         self._bout_mean, self._bout_windows = np.zeros_like(self._means[0]), 0
 
-    def overrules(self, rival: str, embedding: F32, scores: F32, follows_gap: bool) -> bool:
-        """Whether the bout that this window belongs to is so like its lesson that `rival` must give way.
+    def overrules(self, rival: int, embedding: F32, scores: F32, follows_gap: bool) -> bool:
+        """Whether this window's bout is so like its lesson that class `rival` must give way.
 
         Single windows of two gaits overlap, but their means over a few seconds stay apart.
         """
@@ -163,10 +164,11 @@ class Gallery:
         goes_on = label == self._bout_label and not follows_gap
         self._bout_label, self._bout_windows = label, min(goes_on * self._bout_windows + 1, _BOUT_WINDOWS)
         if label is None:
-            return False
+            best = int(scores[:-1].argmax())
+            return bool(self._limits[best, rival] == math.inf)
         self._bout_mean += (_tempered(embedding) - self._bout_mean) / self._bout_windows
         offset = self._bout_mean - self._means[best]
-        return rival == self._twins[best] or bool(offset.dot(offset) < self._close[best])
+        return bool(offset.dot(offset) < self._limits[best, rival])
 
     def distances(self, embedding: F32) -> F32:
         """To the nearest example of each lesson."""
@@ -183,6 +185,18 @@ class Gallery:
             distances += tilts - tilts[distances.argmin()]
         reach = self.reaches[distances.argmin()] + _REACH_PER_LOG_LESSON * math.log(len(distances))
         return -np.append(distances, np.float32(reach))
+
+
+def _limit(lesson: Examples, rival: str, taught: Sequence[str], manifest: Manifest) -> float:
+    """How near a bout's mean must come to the lesson's, to overrule this class."""
+    label = lesson.posture_of or lesson.label
+    # A movement that was taught competes with others through its own lessons.
+    if rival == label or manifest.roles.get(rival) == "other" or (rival in taught and not lesson.posture_of):
+        return math.inf
+    if label not in manifest.labels:
+        return _CLOSE_IF_TWIN if rival == lesson.twin(manifest.labels) else _CLOSE_IF_NEW
+    # Where the network made no such mistake during the lesson, there is none to correct.
+    return _CLOSE_IF_KNOWN if lesson.probabilities[manifest.labels.index(rival)] > _MISTAKEN else 0.0
 
 
 def _tempered(embeddings: F32) -> F32:

@@ -140,8 +140,8 @@ class Teacher:
         scores = self._galleries[mode].scores(embedding, up_of(window.values))
         self._smoother.step(scores, not window.follows_gap)
         rival = int(probabilities.argmax())
-        wins = self._galleries[mode].overrules(self.labels[rival], embedding, scores, window.follows_gap)
-        shares = self._smoother.belief if wins or self._yields[rival] else self._no_lesson
+        wins = self._galleries[mode].overrules(rival, embedding, scores, window.follows_gap)
+        shares = self._smoother.belief if wins else self._no_lesson
         revised: F32 = shares[:-1] @ self._votes
         revised[: len(probabilities)] += shares[-1] * probabilities
         if self._any_orientation:
@@ -205,12 +205,10 @@ class Teacher:
     def _index(self) -> None:
         lessons = self._examples
         modes = [mode for mode in self._manifest.modes if all(mode in one.embeddings for one in lessons)]
-        self._galleries = {mode: Gallery(lessons, mode, self._manifest.labels) for mode in modes if lessons}
+        self._galleries = {mode: Gallery(lessons, mode, self._manifest) for mode in modes if lessons}
         # All postures vote for rest first, and gravity then decides between them.
         votes = [self.labels.index(one.posture_of or one.label) for one in lessons]
         self._votes = np.eye(len(self.labels), dtype=np.float32)[votes]
-        # A class that was taught competes through its own lessons. Any other gives way only to a close match.
-        self._yields = [i in votes or role == "other" for i, role in enumerate(self._manifest.label_roles)]
         self._no_lesson = np.eye(len(lessons) + 1, dtype=np.float32)[-1]
         self._smoother = Smoother([None] * (len(lessons) + 1), stay=0.95, evidence=1.5)
 
