@@ -31,7 +31,7 @@ _WORDS = {
     "steps": "{:,} steps",
     "cadence_spm": "{:.0f} a minute",
     "enmo_mg": "intensity {:.0f} mg",
-    "placement": "worn on the {}",
+    "placement": "on the {}",
 }
 _UNIX_EPOCH = datetime(1970, 1, 1)
 

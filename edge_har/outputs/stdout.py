@@ -150,5 +150,7 @@ def _day_in_words(totals: dict[str, Any] | None) -> str:
         "posture_minutes"
     ]
     parts = [f"{name} {count:,}" for name, count in counts.items()]
-    parts += [f"{name.replace('_', ' ')} {minutes_and_seconds(60 * m)}" for name, m in minutes.items() if m]
+    parts += [
+        f"{name.replace('_', ' ')} {minutes_and_seconds(round(60 * m))}" for name, m in minutes.items() if m
+    ]
     return f"Today: {', '.join(parts)}"

@@ -25,6 +25,8 @@ _HEIGHT_FACTOR = 4.0  # on the angle to a posture that the last rise or fall spe
 _DECISIVENESS = 5.0
 _SITTING_UP_MPS = 0.6  # getting up from lying is bumpy, so it takes a faster rise to mean standing
 _QUIET_MPS2 = 0.3
+_FIRST_REST_WINDOWS = 3  # a shorter rest may be in the hand that puts the sensor on
+_GUESS_DEG = 6.0  # what a match by tilt alone counts as
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Postures:
         self._bound: dict[str, F32] = {}  # by key: the wearer's axes during the lesson
         self._has_streamed = np.zeros(1, np.int64)  # since a lesson last showed the mounting
         self._fits = np.zeros(1, np.int64)  # since the last gap: 1 if rest matched a posture, -1 if not
+        self._first_rest: list[F32] = []  # since the last gap, where gravity pointed in each of its windows
 
     def arrays(self) -> Arrays:
         bound = {f"bound/{key}": axes for key, axes in self._bound.items()}
@@ -79,7 +82,7 @@ class Postures:
         if window.follows_gap:
             self.mounting.doubt()
             self._height.set(UNKNOWN)
-            self._fits[0] = 0
+            self._fits[0], self._first_rest = 0, []
         if window.trusted and is_walking:
             self._walked(window.values)
         elif window.trusted and (self._fits[0] or self.mounting.is_sure):  # until then, it is being put on
@@ -100,12 +103,16 @@ class Postures:
         standing, sitting = self._having("standing"), self._having("sitting")
         is_full_set = standing.any() and sitting.any()
         if window.trusted and window.values[:, :3].std(axis=0).max() < _QUIET_MPS2:
-            self._check_fit(float(angles.min()) if is_full_set else 0.0)
-        if self._is_misplaced() or (self._fits[0] < 0 and not self.mounting.is_sure):
+            self._check_fit(up, float(angles.min()) if is_full_set else 0.0)
+        is_turned = self._fits[0] < 0 and not self.mounting.is_sure
+        if self._is_misplaced() or (is_turned and not (is_full_set and self._first_rest)):
             return np.append(np.zeros_like(angles), np.float32(1))
 
         upright = directions[standing][-1] if standing.any() else self.mounting.axes[:, 0]
         flat = (angles_deg(directions, upright) > _FLAT_DEG) & ~sitting & upright.any()
+        if is_turned:  # people put a sensor on while standing, so until they walk, tilt from that must do
+            taught_deg, upright = angles_deg(directions, upright), self._first_rest[-1]
+            angles = np.abs(taught_deg - angles_deg(upright, up)) + np.float32(_GUESS_DEG)
         tilt_deg = float(angles_deg(upright, up)) if upright.any() else 0.0
         if tilt_deg > _FLAT_DEG:
             self._height.set(DOWN, _SITTING_UP_MPS)
@@ -126,15 +133,19 @@ class Postures:
     def _having(self, role: Role) -> Bools:
         return np.array([posture.role == role for posture in self.known], bool)
 
-    def _check_fit(self, nearest_deg: float) -> None:
+    def _check_fit(self, up: F32, nearest_deg: float) -> None:
         """Before a walk, a first rest that is like no taught posture means that the sensor was turned."""
         if self.mounting.is_sure:
             self._fits[0] = 1
             if nearest_deg > _FAR_DEG:
                 self.mounting.doubt()
         elif self._fits[0] == 0:
-            self._fits[0] = 1 if nearest_deg < _FAR_DEG else -1
-        elif nearest_deg < NEAR_DEG / 2:
+            self._first_rest = [one for one in self._first_rest if angles_deg(one, up) < NEAR_DEG / 2] + [up]
+            if len(self._first_rest) >= _FIRST_REST_WINDOWS:
+                self._fits[0] = 1 if nearest_deg < NEAR_DEG else -1
+                if self._fits[0] < 0:
+                    self._height.set(UP)
+        elif any(p.role == "standing" and angles_deg(p.up, up) < NEAR_DEG / 2 for p in self.known):
             self._fits[0] = 1
 
     def _is_misplaced(self) -> bool:

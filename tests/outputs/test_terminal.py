@@ -1,7 +1,7 @@
 import io
 import re
 
-from edge_har.events import Prediction, Status
+from edge_har.events import Prediction, Status, Transition
 from edge_har.outputs.stdout import Terminal
 from tests.outputs.events import emit_all
 
@@ -38,3 +38,13 @@ def test_many_labels_fit_and_the_likeliest_stays():
 
 def test_a_label_stays_text_on_any_terminal():
     assert "  \\x1b[2J?  90%  for 0:00" in last_frame(seen(2, "\x1b[2Jé"), encoding="ascii")
+
+
+def test_it_shows_the_measures_and_the_days_totals():
+    lines = [seen(t_s, "still") for t_s in range(90)]
+    for line in lines:
+        line.measures.update(steps=1200, cadence_spm=None, posture="sitting_or_lying", enmo_mg=4.2)
+    frame = last_frame(*lines[:5], Transition(4, None, "sit_to_stand", 1.4), *lines[5:])
+    assert "  sitting or lying, 1,200 steps, intensity 4 mg" in frame
+    assert "  got up in 1.4 s" in frame
+    assert "Today: steps 1,200, rises 1, worn 1:29, sitting or lying 1:29" in frame

@@ -1,10 +1,12 @@
 import json
+import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from itertools import groupby
 
 from benchmarks.mosquitto import Subscriber
+from edge_har.events import Transition
 from edge_har.outputs.mqtt.backlog import Backlog
 from edge_har.outputs.mqtt.broker import Node, parse_broker
 from edge_har.outputs.mqtt.publisher import MqttPublisher
@@ -211,3 +213,23 @@ def test_fifty_boards_with_one_host_name_do_not_clash(broker, heard, tmp_path, c
     assert len(expected) == len({config["unique_id"] for config in heard.records("-activity/config")}) == 50
     assert {topic: [change["label"] for change in heard.changes(topic)] for topic in expected} == expected
     assert "was lost" not in capsys.readouterr().err
+
+
+def test_measures_reach_home_assistants_entities(broker, heard):
+    lines = [prediction(t_s, "still") for t_s in range(10)]
+    for line in lines:
+        posture = "standing" if line.t_s < 5 else "sitting_or_lying"
+        line.measures.update(steps=12, cadence_spm=None, posture=posture, enmo_mg=3.0)
+    with publishing(broker) as publisher:
+        emit_all(publisher, [*lines[:5], Transition(4, None, "stand_to_sit", 1.5), *lines[5:]])
+    wait_for(lambda: [one for one in heard.records("/today") if one["sits"]], "the totals")
+
+    def shown(entity):
+        config = heard.records(f"pi-{entity}/config")[0]
+        field = re.search(r"value_json\.(\w+)", config["value_template"])[1]
+        return heard.records(config["state_topic"])[-1][field]
+
+    entities = ("posture", "cadence", "intensity", "steps_today", "rises_today", "wear_time_today")
+    assert list(map(shown, entities)) == ["sitting_or_lying", None, 3, 12, 0, 0.15]
+    assert heard.records("/events")[-1]["kind"] == "stand_to_sit"
+    assert heard.records("binary_sensor/edge-har-pi-worn/config")[0]["state_topic"].endswith("/status")

@@ -132,6 +132,17 @@ def test_today_resumes_from_the_log_and_starts_at_midnight(serve, tmp_path):
     assert [run["label"] for run in today["timeline"]] == ["still", "walking"]
 
 
+def test_the_measures_show_today_and_in_the_metrics(serve):
+    server, lines = serve(), one_a_second(("still", 61), epoch_s=Day.containing(time.time()).start_s + 600)
+    for line in lines:
+        line.measures.update(steps=7, cadence_spm=None, posture="lying", enmo_mg=2.0)
+    emit_all(server, lines)
+    totals, values = json.loads(fetch(server, "/api/today"))["totals"], metrics(server)
+    assert (totals["steps"], totals["posture_minutes"]) == (7, {"lying": 1})
+    assert (values["steps_total",], values["today_steps",], values["today_wear_seconds",]) == (7, 7, 60)
+    assert (values["posture", "lying"], values["today_posture_seconds", "lying"]) == (1, 60)
+
+
 def test_the_stream_gives_events_changes_and_a_thinned_signal(serve):
     server = serve()
     with opened(server, "/api/events?signal") as stream:

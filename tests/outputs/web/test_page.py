@@ -73,6 +73,7 @@ def test_the_page_follows_the_wearer_and_teaches(page):
         expect(page.locator("#activity")).to_have_text(LABEL)
         for panel in ("#probabilities", "#learnt", "#minutes"):
             expect(page.locator(panel)).to_contain_text(LABEL)
+        expect(page.locator("#totals")).to_contain_text(re.compile(r"Steps\d+.*Worn\d"))
         assert page.locator("#timeline div").last.get_attribute("title").startswith(LABEL)
         assert page.locator("b", has_text="a/#+").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
