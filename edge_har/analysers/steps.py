@@ -20,7 +20,9 @@ _SOONEST, _LATEST = 0.65, 1.7  # a step after the one before, in periods of the 
 _LEAST_MPS2, _LEAST_SHARE = 0.15, 0.25  # a step's beat: in itself, and of its neighbours'
 _LEAST_FIRST_MPS2 = 0.3  # the beat that starts a bout
 _SPREAD_S, _GENTLE_MPS2, _BRISK_MPS2 = 3.0, 0.8, 1.5
-_LIKELY, _SURE = 0.75, 0.9  # that it is some gait: for brisk motion, and for gentle
+# How sure the model must be of some gait: in general, of motion that mostly bounces, and of gentle motion.
+_POSSIBLE, _LIKELY, _SURE = 0.6, 0.8, 0.9
+_BOUNCING_SHARE = 0.5  # of the variance
 _LATEST_STEPS = 8  # that give the cadence, and the usual height
 _UNSETTLED_S = 0.1  # at the end of the samples, where a peak may yet move
 
@@ -101,9 +103,10 @@ class Steps:
         self._cadence_spm = round(60 / fmean(self._periods_s or [1 / step_hz]), 1)
 
     def _is_on_foot(self, motion: Motion, rows: F32, beat_mps2: float) -> bool:
-        """A road gives a beat that can pass for a slow walk, but it shakes the body far less."""
-        spread_mps2 = math.sqrt(rows[-round(_SPREAD_S * self._rate_hz) :, :3].var(axis=0).sum())
+        """A road's beat can pass for a walk. It shakes the body far less, or else mostly up and down."""
+        *axes, length = rows[-round(_SPREAD_S * self._rate_hz) :].var(axis=0).tolist()
         shares = motion.prediction.probabilities
         belief = sum(shares[label] for label in dict.fromkeys([*self._gaits, motion.prediction.label]))
+        is_believed = belief > (_LIKELY if length > _BOUNCING_SHARE * sum(axes) else _POSSIBLE)
         least_mps2 = _GENTLE_MPS2 if belief > _SURE else _BRISK_MPS2
-        return belief > _LIKELY and spread_mps2 > least_mps2 and beat_mps2 > _LEAST_FIRST_MPS2
+        return is_believed and sum(axes) > least_mps2**2 and beat_mps2 > _LEAST_FIRST_MPS2

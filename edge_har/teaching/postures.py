@@ -145,8 +145,6 @@ class Postures:
                 self._fits[0] = 1 if nearest_deg < NEAR_DEG else -1
                 if self._fits[0] < 0:
                     self._height.set(UP)
-        elif any(p.role == "standing" and angles_deg(p.up, up) < NEAR_DEG / 2 for p in self.known):
-            self._fits[0] = 1
 
     def _is_misplaced(self) -> bool:
         """Whether the sensor was turned between the lessons and the first walk, which cannot be undone."""

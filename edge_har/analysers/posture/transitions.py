@@ -152,7 +152,8 @@ class Trunk:
                 return None
         span, order = slice(max(peak - self._before, 0), peak + self._after), 1 if is_rise else -1
         lean_deg, tilt_deg, twist = self._shape(acc_mps2[span][::order])
-        if twist > _LIMB_TWIST and lean_deg > _LIMB_LEAN_DEG and tilt_deg < _MOST_TILT_DEG:
+        is_limb_like = twist > _LIMB_TWIST and lean_deg > _LIMB_LEAN_DEG and tilt_deg < _MOST_TILT_DEG
+        if is_limb_like and not any(hop.role in GAITS for hop in hops):
             self._limb_like_s.append(now.t_s)
         if not is_sure and (twist > _MOST_TWIST or now.t_s - self._limb_like_s[0] < _LIMB_S):
             return None
