@@ -46,7 +46,7 @@ class Activity:
         self._window_s = manifest.window_samples / manifest.rate_hz
         self._pause_s = max(LONGEST_PAUSE_S, 1.5 * self._hop_s)
         has_motion = manifest.hop_samples <= manifest.window_samples and set(ACC) <= set(manifest.channels)
-        self._acc = [manifest.channels.index(name) for name in ACC] if has_motion else None
+        self._acc = np.array([manifest.channels.index(name) for name in ACC]) if has_motion else None
         self._hop_samples, self._motion_s = manifest.hop_samples, -math.inf
         self._health = Health()
         self._has_labelled = False
@@ -111,9 +111,9 @@ class Activity:
         if not predictions or self._acc is None:
             return events
         windows, roles, size = self._recogniser.windows, self._recogniser.roles, self._hop_samples
-        hops = np.array([window.values[-size:].take(self._acc, axis=1) for window in windows])
-        exact = hops.astype(np.float64)
-        sums, squares = exact.sum(axis=1).tolist(), np.square(exact).sum(axis=(1, 2)).tolist()
+        hops = [window.values[-size:].take(self._acc, axis=1) for window in windows]
+        exact = np.array(hops, np.float64)
+        sums, squares = np.add.reduce(exact, 1).tolist(), np.einsum("ijk,ijk->i", exact, exact).tolist()
         for one, window, acc, total, square in zip(predictions, windows, hops, sums, squares, strict=True):
             length = math.hypot(*total) + 1e-9
             moves = square / size - (length / size) ** 2 > _MOVING_MPS2**2

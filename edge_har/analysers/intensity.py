@@ -5,19 +5,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edge_har.events import LONGEST_PAUSE_S, Event, Prediction
+from edge_har.events import Event, Prediction
 from edge_har.signal.epochs import Epocher
 from edge_har.signal.samples import GRAVITY_MPS2, Samples
 
-_MOST_WAITING_S = 1_000_000  # for their predictions, which a batch method gives late
+_MOST_WAITING = 200_000  # epochs, for their predictions, which a batch method gives late
 
 
 class Intensity:
-    """Gives each prediction `enmo_mg`, the mean over the whole seconds since the one before."""
+    """Gives each prediction `enmo_mg`, the mean over the latest whole epoch."""
 
     def __init__(self) -> None:
-        self._epocher = Epocher(1.0)
-        self._waiting: deque[tuple[float, float]] = deque(maxlen=_MOST_WAITING_S)  # an end, and its ENMO
+        self._epocher = Epocher()
+        self._waiting: deque[tuple[float, float]] = deque(maxlen=_MOST_WAITING)  # an end, and its ENMO
         self._enmo_mg: float | None = None
 
     def push(self, samples: Samples, so_far: Sequence[Event]) -> list[Event]:
@@ -30,11 +30,7 @@ class Intensity:
             waiting.extend(zip(ends_s.tolist(), means_mg.tolist(), strict=True))
         for event in so_far:
             if isinstance(event, Prediction):
-                total_mg, seconds = 0.0, 0
                 while waiting and waiting[0][0] <= event.t_s:
-                    end_s, enmo_mg = waiting.popleft()
-                    if end_s > event.t_s - LONGEST_PAUSE_S:
-                        total_mg, seconds = total_mg + enmo_mg, seconds + 1
-                self._enmo_mg = round(total_mg / seconds, 1) if seconds else self._enmo_mg
+                    self._enmo_mg = round(waiting.popleft()[1], 1)
                 event.measures["enmo_mg"] = self._enmo_mg
         return []

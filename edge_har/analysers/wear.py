@@ -9,11 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_har.events import Event, NotWorn, Status
-from edge_har.signal.epochs import Epocher, Epochs
+from edge_har.signal.epochs import EPOCH_S, Epocher, Epochs
 from edge_har.signal.samples import GRAVITY_MPS2, Samples
 
 STILL_FOR_S = 3600.0
-_EPOCH_S = 5.0
 _LONGEST_GAP_S = 300.0  # in which the sensor is taken to have stayed where it was
 _MOST_SD_MPS2 = 0.013 * GRAVITY_MPS2
 _MOST_RANGE_MPS2 = 0.050 * GRAVITY_MPS2
@@ -51,7 +50,7 @@ class Rest:
 
     def __init__(self, since_s: float) -> None:
         self.since_s = since_s
-        self._epochs: deque[Spread] = deque(maxlen=round(STILL_FOR_S / _EPOCH_S))
+        self._epochs: deque[Spread] = deque(maxlen=round(STILL_FOR_S / EPOCH_S))
         self._all: Spread | None = None  # since `since_s`, or since that was last forgiven
 
     def add(self, end_s: float, epoch: Spread) -> None:
@@ -70,7 +69,7 @@ class Wear:
     """Reports the state `not_worn`, and `ok` again when the sensor moves."""
 
     def __init__(self) -> None:
-        self._epocher = Epocher(_EPOCH_S)
+        self._epocher = Epocher()
         self._axes: list[Rest] = []
         self._end_s = -math.inf  # of the latest epoch
         self._is_worn = True
@@ -83,7 +82,7 @@ class Wear:
             return found
         for end_s, spreads in zip(epochs.ends_s.tolist(), _spreads(epochs), strict=True):
             if not 0 < end_s - self._end_s <= _LONGEST_GAP_S:
-                self._axes = [Rest(end_s - _EPOCH_S) for _ in spreads]
+                self._axes = [Rest(end_s - EPOCH_S) for _ in spreads]
             self._end_s = end_s
             for axis, spread in zip(self._axes, spreads, strict=True):
                 axis.add(end_s, Spread._make(spread))

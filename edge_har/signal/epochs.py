@@ -8,6 +8,8 @@ from edge_har.arrays import F32, F64, Ints
 from edge_har.signal.resample import without_bad_values
 from edge_har.signal.samples import ACC, Samples
 
+EPOCH_S = 5.0
+
 
 class Epochs(NamedTuple):
     ends_s: F64
@@ -18,8 +20,8 @@ class Epochs(NamedTuple):
 class Epocher:
     """An epoch is given out once a later sample has come, so it never depends on how they were chunked."""
 
-    def __init__(self, seconds: float) -> None:
-        self._seconds, self._due_s = seconds, -np.inf
+    def __init__(self) -> None:
+        self._due_s = -np.inf
         self._times_s: list[F64] = []
         self._rows: list[F32] = []
 
@@ -29,14 +31,14 @@ class Epocher:
         is_first = samples.channels[: len(ACC)] == ACC
         self._times_s.append(samples.t_s.copy())
         self._rows.append(samples.values[:, : len(ACC)].copy() if is_first else samples.columns(ACC))
-        if self._due_s - self._seconds <= samples.t_s[-1] < self._due_s:
+        if self._due_s - EPOCH_S <= samples.t_s[-1] < self._due_s:
             return None
         t_s, acc_mps2 = without_bad_values(
             np.concatenate(self._times_s), np.concatenate(self._rows), len(ACC)
         )
-        numbers = t_s // self._seconds
+        numbers = t_s // EPOCH_S
         edges = np.concatenate(([0], (numbers[1:] != numbers[:-1]).nonzero()[0] + 1))
         whole = edges[-1]
         self._times_s, self._rows = [t_s[whole:]], [acc_mps2[whole:]]
-        self._due_s = (numbers[-1] + 1) * self._seconds if len(t_s) else -np.inf
-        return Epochs((numbers[edges[:-1]] + 1) * self._seconds, edges, acc_mps2[:whole]) if whole else None
+        self._due_s = (numbers[-1] + 1) * EPOCH_S if len(t_s) else -np.inf
+        return Epochs((numbers[edges[:-1]] + 1) * EPOCH_S, edges, acc_mps2[:whole]) if whole else None

@@ -197,8 +197,10 @@ def test_nothing_depends_on_how_the_stream_is_cut_or_how_late_predictions_come(w
 
 def test_enmo_is_that_of_the_samples(waist):
     sizes_g = np.linalg.norm(waist.values[:, :3], axis=1) / GRAVITY_MPS2
-    mean_mg = np.mean([one.measures["enmo_mg"] for one in only(Prediction, run([waist]))])
-    assert mean_mg == pytest.approx(1000 * np.maximum(sizes_g - 1, 0).mean(), rel=0.02)
+    epochs_mg = 1000 * np.maximum(sizes_g - 1, 0).reshape(-1, 250).mean(axis=1)
+    said_mg = [one.measures["enmo_mg"] for one in only(Prediction, run([waist]))]
+    assert said_mg[:3] == [None] * 3
+    assert said_mg[3::5] == pytest.approx(epochs_mg[:-1], abs=0.1)
 
 
 def resting(minutes, noise_g=0.003, rate_hz=10):

@@ -10,7 +10,7 @@ from edge_har import EdgeHarError, Recogniser, Samples
 from edge_har.model.file import load_model
 from edge_har.signal.samples import ACC
 from edge_har_export.datasets import load_dataset
-from edge_har_export.evaluation.wearing import splice
+from edge_har_export.evaluation.wearing import rotate, splice
 
 MODEL = load_model()
 
@@ -100,3 +100,15 @@ def test_rows_that_bear_the_label_are_the_lesson(pupils):
     recogniser = Recogniser(MODEL)
     assert recogniser.teach("Lying", mixed).seconds == pytest.approx(10, abs=0.1)
     assert np.array_equal(recogniser.state().lessons[0].samples.columns(ACC), lessons["lying"].columns(ACC))
+
+
+def test_postures_are_guessed_but_not_believed_when_the_sensor_is_put_on_another_way(pupils):
+    pupil = pupils[0]
+    first, second = pupil.rest.blocks
+    turned = rotate(second, np.diag([-1, -1, 1]).astype(np.float32))
+    bouts = [
+        bout for bout in pupil.rest.bouts if bout.start_s > second.t_s[0] and bout.classes[0] in POSTURES
+    ]
+    outcome = pupil._replace(rest=replace(pupil.rest, blocks=[first, turned], bouts=bouts)).outcome()
+    assert outcome.correct[outcome.scored].mean() > 0.85
+    assert np.median(outcome.confidence[outcome.scored]) < 0.5
