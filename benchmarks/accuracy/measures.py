@@ -132,7 +132,9 @@ def rises(model: Model, people: People) -> Table:
                 one for one in chosen.recordings if (one.person, one.placement) == (person, placement)
             ]
             blocks = splice([one.samples for one in recordings], _BETWEEN_S)
-            found = [(one.kind, one.t_s) for one in measured(judge, blocks) if isinstance(one, Transition)]
+            found = [
+                (str(one.kind), one.t_s) for one in measured(judge, blocks) if isinstance(one, Transition)
+            ]
             for recording, block in zip(recordings, blocks, strict=True):
                 answers = {"edge-har": [one for one in found if block.t_s[0] < one[1] <= block.t_s[-1]]}
                 for name, find in peers.RISES.items() if placement != "pocket" else ():

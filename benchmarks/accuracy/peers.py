@@ -48,7 +48,8 @@ def _skdh_rises(acc_mps2: F64) -> F64:
     from skdh.sit2stand import Sit2Stand
 
     found = Sit2Stand().predict(time=np.arange(len(acc_mps2)) / _RATE_HZ, accel=acc_mps2 / GRAVITY_MPS2)
-    return np.array(found["STS End"], float) * _RATE_HZ
+    rows: F64 = np.array(found["STS End"], float) * _RATE_HZ
+    return rows
 
 
 # Each gives the first and last row of every walk.
