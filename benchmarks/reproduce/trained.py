@@ -15,6 +15,7 @@ from edge_har_export.evaluation.replay import replay_windows
 from edge_har_export.evaluation.scores import Scores
 from edge_har_export.graph import build_model
 from edge_har_export.statistics import with_statistics
+from edge_har_export.training.class_means import with_class_means
 
 
 def keep(network: nn.Module, name: str, plan: Plan) -> None:
@@ -33,7 +34,8 @@ def exported(blank: nn.Module, name: str, source: Windows, plan: Plan) -> Model:
 
 
 def ready_to_stream(model: Model, source: Windows) -> Model:
-    return with_statistics(model, {"full": source.values}, source.label_ids, source.people)
+    model = with_statistics(model, {"full": source.values}, source.label_ids, source.people)
+    return with_class_means(model, source.values, source.label_ids)
 
 
 def scored(recogniser: Recogniser, turns: Sequence[Windows]) -> Result:

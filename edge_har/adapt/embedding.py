@@ -6,6 +6,7 @@ the graph returns anyway, still hold it.
 
 import numpy as np
 
+from edge_har.adapt.class_means import SourceMeans, novelty
 from edge_har.adapt.smoothing import log_softmax, softmax
 from edge_har.arrays import F32
 from edge_har.errors import EdgeHarError
@@ -74,23 +75,25 @@ class Embedder:
 
 
 class Novelty:
-    """Lowers confidence when a window is unlike its class in training, if that had wearers enough to tell.
+    """Lowers confidence when a window is unlike its class in training.
 
     A classifier picks the least bad class with great confidence, even for a spinning or vibrating sensor.
+    Where the model has class means their descriptors tell, and otherwise the embedding does.
     """
 
-    def __init__(self, model: Model, mode: Mode) -> None:
-        self._typical: F32 | None = model.arrays.get(f"{mode}.class_signatures")  # means and inverse spreads
+    def __init__(self, model: Model, mode: Mode, source: SourceMeans | None) -> None:
+        # Each class's means and inverse spreads.
+        self._typical = source.typical if source else model.arrays.get(f"{mode}.class_signatures")
         # At rest, an embedding only describes the sensor's noise and bias.
-        self._exempt = [role in ("other", "still") for role in model.manifest.label_roles]
+        exempt = ("other",) if source else ("other", "still")
+        self._exempt = [role in exempt for role in model.manifest.label_roles]
 
-    def temper(self, scores: F32, embedding: F32) -> F32:
+    def temper(self, scores: F32, point: F32) -> F32:
         """Scores with the same order, and as much flatter as the window is novel."""
         best = scores.argmax()
         if self._typical is None or self._exempt[best]:
             return scores
-        z_scores = (embedding - self._typical[best, 0]) * self._typical[best, 1]
-        excess = (float(z_scores.dot(z_scores)) / len(z_scores) - _USUAL) / (_UNHEARD_OF - _USUAL)
+        excess = (novelty(point, self._typical[best]) - _USUAL) / (_UNHEARD_OF - _USUAL)
         if not excess > 0:
             return scores
         doubt = _MOST_DOUBT * min(excess, 1)

@@ -16,6 +16,7 @@ class Settings:
     edtn_strength: float = 0.1  # 1 is the published mixing ratio
     support_weight: float = 1.0  # of what similar windows looked like
     own_weight: float = 0.3  # of the network's log-probabilities for the window itself
+    means_weight: float = 1.0  # of the class means against the network, if the model has them
     radius: float = 1.2  # a window this close to a prototype joins it
     bandwidth: float = 0.45  # how fast a prototype's vote fades with distance
     rivalry: float = 4.0  # how much a class is doubted when a distinct prototype fits it better

@@ -1,4 +1,4 @@
-"""OFTTA's two ideas, EDTN and a support set, for one window at a time and any mix of activities."""
+"""Adapts one window at a time, to any mix of activities: by class means, or else by a support set."""
 
 import math
 from collections.abc import Mapping
@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from edge_har.adapt.adapter import Adapter
+from edge_har.adapt.class_means import ClassMeans, SourceMeans
 from edge_har.adapt.edtn import WearerMoments
 from edge_har.adapt.embedding import Embedder, Novelty
 from edge_har.adapt.settings import Settings, filled
@@ -17,13 +18,6 @@ from edge_har.model.backends import Backend
 from edge_har.model.file import Model
 from edge_har.signal.window import Mode, Window
 
-# What training chooses among on held-out people. The first stands unless another is clearly better.
-CANDIDATES: list[dict[str, float]] = [
-    {},
-    {"rivalry": 0.0},
-    {"edtn_strength": 0.5},
-    {"edtn_strength": 0.5, "rivalry": 0.0, "own_weight": 1.0},
-]
 _CONFIDENT = math.log(0.7)
 _CHANGE_DISTANCE = 2.4  # a step in the embedding well beyond this is a new activity
 _REST_HOLDS = 0.5  # movement changes its look as it goes on, but a jump from rest may be a brief walk
@@ -37,12 +31,16 @@ class Stream(Adapter):
         self._settings = filled(Settings, {**model.manifest.adaptation, **settings}, "stream")
         self._embedder = Embedder(model, backend)
         self._modes, self._roles = model.manifest.modes, model.manifest.label_roles
-        self._novelty = {mode: Novelty(model, mode) for mode in self._modes}
+        self._sources = {mode: SourceMeans.of(model, mode) for mode in self._modes}
+        self._novelty = {mode: Novelty(model, mode, source) for mode, source in self._sources.items()}
         self.restore({})
 
     def restore(self, stored: Arrays) -> None:
         settings, classes, dimensions = self._settings, len(self._roles), self._embedder.dimensions
-        self._supports = {mode: SupportSet(dimensions, self._roles, settings) for mode in self._modes}
+        self._learners = {
+            mode: ClassMeans(source, settings) if source else SupportSet(dimensions, self._roles, settings)
+            for mode, source in self._sources.items()
+        }
         self._moments = {m: WearerMoments(self._model, m, settings.edtn_strength) for m in self._modes}
         self._smoother = Smoother(self._roles, settings.stay, settings.evidence)
         self._class_windows = np.zeros(classes, np.int64)  # confident ones
@@ -51,8 +49,8 @@ class Stream(Adapter):
         self._normed_for: Mode | None = None
         fill(self.state(), stored)
         self._expect_the_familiar()
-        for support in self._supports.values():
-            support.refresh()
+        for learner in self._learners.values():
+            learner.refresh()
 
     def push(self, window: Window, inputs: F32) -> list[F32]:
         settings, mode = self._settings, window.mode
@@ -64,13 +62,14 @@ class Stream(Adapter):
         learns = window.trusted and math.isfinite(embedding.dot(embedding))
         smooths = learns and self._smooths
         continuity = self._steady(embedding, window) if smooths else 0.0
-        scores = self._supports[mode].consult(embedding, log_probabilities, learns) * settings.support_weight
-        scores += log_probabilities * settings.own_weight
+        source = self._sources[mode]
+        point = source.describe(inputs[None]).joined()[0] if source else embedding
+        scores = self._learners[mode].scores(point, log_probabilities, learns)
         if learns:
             self._learn_class(scores, mode, moments)
         if smooths:
             scores = self._smoother.step(scores, continuity)
-        return [self._novelty[mode].temper(scores * settings.sharpness, embedding)]
+        return [self._novelty[mode].temper(scores * settings.sharpness, point)]
 
     def embedding(self) -> F32 | None:
         """Lessons are read at the source's statistics, so it serves only while EDTN stays near those."""
@@ -91,7 +90,7 @@ class Stream(Adapter):
             "signature_mode": self._previous_mode,
         }
         for mode in self._modes:
-            arrays |= prefixed(mode, self._supports[mode].arrays() | self._moments[mode].arrays())
+            arrays |= prefixed(mode, self._learners[mode].arrays() | self._moments[mode].arrays())
         return arrays
 
     def _steady(self, embedding: F32, window: Window) -> float:

@@ -52,6 +52,11 @@ class SupportSet:
         for slot in np.flatnonzero(self._windows > 0).tolist():
             self._derive(slot)
 
+    def scores(self, point: F32, log_probabilities: F32, learn: bool) -> F32:
+        scores = self.consult(point, log_probabilities, learn) * self._settings.support_weight
+        scores += log_probabilities * self._settings.own_weight
+        return scores
+
     def consult(self, point: F32, log_probabilities: F32, learn: bool) -> F32:
         """Log-probabilities for a window, in the light of all earlier ones; `learn` adds it to them."""
         settings = self._settings

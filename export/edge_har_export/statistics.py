@@ -16,7 +16,7 @@ from edge_har.teaching.body import up_of
 _FEWEST_DIMENSIONS, _MOST_DIMENSIONS = 16, 64
 _SHRINKAGE = 0.05
 _MOST_UPS = 400
-_ENOUGH_WEARERS = 20  # to know how much a class varies between people
+ENOUGH_WEARERS = 20  # to know how much a class varies between people
 
 
 def with_statistics(model: Model, windows: Mapping[Mode, F32], label_ids: Ints, wearer_ids: Ints) -> Model:
@@ -29,10 +29,10 @@ def with_statistics(model: Model, windows: Mapping[Mode, F32], label_ids: Ints, 
         arrays[f"{mode}.projection"] = projection.astype(np.float32)
         centre = projection @ descriptions.mean(axis=0)
         arrays[f"{mode}.centre"] = centre.astype(np.float32)
-        if len(set(wearer_ids.tolist())) >= _ENOUGH_WEARERS:
+        if len(set(wearer_ids.tolist())) >= ENOUGH_WEARERS:
             embeddings = descriptions @ projection.T - centre
             arrays[f"{mode}.class_signatures"] = _typical(embeddings, label_ids, classes).astype(np.float32)
-        arrays[f"{mode}.class_moments"] = _means(moments, label_ids, classes).astype(np.float32)
+        arrays[f"{mode}.class_moments"] = means_by_id(moments, label_ids, classes).astype(np.float32)
     arrays["class_shares"] = (np.bincount(label_ids, minlength=classes) / len(label_ids)).astype(np.float32)
     manifest = model.manifest
     if manifest.front_end == "raw" and manifest.channels[:3] == ACC and not manifest.evaluation_only:
@@ -53,7 +53,7 @@ def _observe(model: Model, inputs: F32) -> tuple[F64, F64]:
     return descriptions, moments
 
 
-def _means(rows: F64, ids: Ints, count: int) -> F64:
+def means_by_id(rows: F32 | F64, ids: Ints, count: int) -> F64:
     """The mean row for each id, and zeros for an id that has none."""
     members = ids == np.arange(count)[:, None]
     return np.tensordot(members / np.maximum(members.sum(axis=1, keepdims=True), 1), rows, 1)
@@ -61,8 +61,8 @@ def _means(rows: F64, ids: Ints, count: int) -> F64:
 
 def _typical(embeddings: F64, label_ids: Ints, classes: int) -> F64:
     """Each class's mean embedding and inverse spread; nothing is novel to a class that has no windows."""
-    means = _means(embeddings, label_ids, classes)
-    variances = _means(np.square(embeddings - means[label_ids]), label_ids, classes)
+    means = means_by_id(embeddings, label_ids, classes)
+    variances = means_by_id(np.square(embeddings - means[label_ids]), label_ids, classes)
     floor = 0.25 / embeddings.shape[1]  # a quarter of the usual variance within one wearer
     return np.stack((means, (variances > 0) / np.sqrt(np.maximum(variances, floor))), axis=1)
 
@@ -73,7 +73,7 @@ def _projection(descriptions: F64, groups: Ints) -> F64:
     They are scaled so that a window's squared distance from its group's mean is about 1.
     """
     count = int(groups.max()) + 1
-    residuals = descriptions - _means(descriptions, groups, count)[groups]
+    residuals = descriptions - means_by_id(descriptions, groups, count)[groups]
     within = residuals.T @ residuals / len(residuals)
     total = np.cov(descriptions, rowvar=False)
     # With fewer windows than numbers to estimate, the correlations are mostly chance.

@@ -2,14 +2,22 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 import torch
 
 from benchmarks.reproduce import __main__ as reproduce
-from benchmarks.reproduce import oftta_study, transfer_ours, transfer_paper, transfer_study, windows
-from benchmarks.reproduce.jobs import run_job, stages_left
+from benchmarks.reproduce import (
+    oftta_study,
+    stream_study,
+    transfer_ours,
+    transfer_paper,
+    transfer_study,
+    windows,
+)
+from benchmarks.reproduce.jobs import Job, results, run_job, stages_left
 from benchmarks.reproduce.oftta_features import unit_gram
 from benchmarks.reproduce.oftta_folds import Fold
 from benchmarks.reproduce.plan import Plan
@@ -100,6 +108,16 @@ def test_this_projects_rows_run(plan):
     assert all(work(PAIR, plan)["accuracy"] > 2 * 100 / 11 for work in transfer_study.OURS.values())
 
 
+def test_the_stream_study_reports_each_column_for_a_plain_network(plan):
+    run_job(plan, Job("stream/dsads/plain-5", partial(stream_study.on_pairs, "usc-had", 5, True)))
+    (result,) = results(plan, "stream/dsads/*")
+    frozen, *adapted = np.mean(result["all"], axis=0)
+    assert frozen < 50 < min(adapted)
+    assert f"| A plain CNN, DSADS | 3 | {frozen:.1f} |" in " ".join(
+        "".join(stream_study.report(plan)).split()
+    )
+
+
 def test_class_distances_of_known_points():
     features = torch.tensor([[0.0, 1], [0, -1], [3, 7], [3, 1]])
     expected = {"within": 2, "between": 5, "centre_loss": 2.5}
@@ -131,5 +149,5 @@ def test_a_run_leaves_nothing_to_repeat_and_reports_say_what_is_missing(referenc
     assert stages_left([job for job in transfer_study.jobs(False) if job.name == name], plan) == []
     report = (plan.folder / "transfer.md").read_text()
     assert report.startswith("**Incomplete")
-    assert any(line.startswith("| 5 to 7 | – | ") and "." in line for line in report.splitlines())
+    assert any(" ".join(x.split()).startswith("| 5 to 7 | – | ") and "." in x for x in report.splitlines())
     assert (plan.folder / "transfer-spread.png").read_bytes().startswith(b"\x89PNG")

@@ -24,7 +24,8 @@ def test_unlabelled_recordings_give_a_model_that_runs(people, tmp_path):
         "transfer", people, "--target", recording.parent, "--method", "cmmd", "--steps", 40, "--out", out
     )
     assert "before" in said
-    assert "recordings/dee" in load_model(out).manifest.trained_on
+    assert "no gain" in said  # the simulated wearer is right from the start
+    assert "recordings/dee" not in load_model(out).manifest.trained_on
     records = map(json.loads, succeed("run", "--file", recording, "--model", out).splitlines())
     labels = [record["label"] for record in records if record["type"] == "prediction"]
     assert (labels[3], labels[-1]) == ("still", "running")

@@ -4,9 +4,12 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from edge_har.model.manifest import Manifest
+from edge_har_export.training.class_means import fit_means
 from edge_har_export.transfer.labelling import guess_labels
 
 LEVELS = np.float32([[0, 0], [3, 0], [0, 6], [6, 6], [9, 0]])
+MANIFEST = Manifest("levels", tuple("abcde"), 25.0, 32, 16, ("one", "two"), "raw")
 
 
 def windows(levels, spread, rng):
@@ -21,7 +24,9 @@ def nearest_level(values):
 def guessed(target, rng, taught=range(5)):
     label_ids = np.repeat(taught, 100)
     amounts = np.bincount(label_ids, minlength=5).astype(float)
-    return guess_labels(nearest_level, windows(LEVELS[label_ids], 0.8, rng), label_ids, amounts, target)
+    shown = windows(LEVELS[label_ids], 0.8, rng)
+    source = fit_means(shown, label_ids, MANIFEST, lambda some: nearest_level(some)[:, taught], rng)
+    return guess_labels(nearest_level(target), target, source, amounts, np.zeros(5, bool)).label_ids
 
 
 def test_a_cluster_that_lies_nearer_a_taken_class_goes_to_its_own():

@@ -12,6 +12,7 @@ from edge_har_export.evaluation.protocol import score
 from edge_har_export.training.corpus import Source
 from edge_har_export.training.pipeline import train
 from edge_har_export.training.plan import Plan
+from edge_har_export.transfer.labelling import Guesses
 from edge_har_export.transfer.pipeline import PAPER_NETWORK, transfer
 from edge_har_export.transfer.tuning import METHODS
 from tests.datasets import made
@@ -25,6 +26,12 @@ def start():
     return train([SOURCE], Plan(steps=40, refit=False)).model
 
 
+@pytest.fixture
+def always_tuned(monkeypatch):
+    """The simulated wearers are right from the start, so tuning could show no gain on them."""
+    monkeypatch.setattr(Guesses, "show_gain", lambda *_: True)
+
+
 def with_labels(dataset, change):
     (recording,) = dataset.recordings
     samples = replace(recording.samples, labels=change(recording.samples.labels))
@@ -36,14 +43,21 @@ def test_the_command_offers_every_method():
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_a_wearer_who_only_walks_is_not_spread_over_the_other_classes(method, start):
+def test_a_wearer_who_only_walks_is_not_spread_over_the_other_classes(method, start, always_tuned):
     result = transfer(SOURCE, made.dataset(["cy"], ["walking"], 30), method, start, Plan(steps=25))
     assert {start.manifest.labels[label] for label in result.after} == {"walking"}
     assert result.model.checksum != start.checksum
+    assert "made/cy" in result.model.manifest.trained_on
     assert score(result.model, made.dataset(["cy"], seconds=8), "frozen").accuracy == 100
 
 
-def test_the_targets_labels_change_nothing(start):
+def test_the_starting_model_comes_back_when_tuning_shows_no_gain(start):
+    result = transfer(SOURCE, made.dataset(["cy"], ["walking"], 30), start=start, plan=Plan(steps=5))
+    assert result.model.graphs == start.graphs
+    assert "starting model" in result.summary()
+
+
+def test_the_targets_labels_change_nothing(start, always_tuned):
     wearer = made.dataset(["cy"])
     targets = [wearer, with_labels(wearer, np.flip), with_labels(wearer, lambda _: None)]
     assert len({transfer(SOURCE, one, "cmmd", start, Plan(steps=3)).model.checksum for one in targets}) == 1
@@ -59,14 +73,14 @@ def test_it_removes_errors_on_a_real_wearer(reference):
     assert after < 0.7 * before
 
 
-def test_the_papers_network_trains_and_transfers():
+def test_the_papers_network_trains_and_transfers(always_tuned):
     plan = Plan(steps=30, mounting="fixed", recipe=PAPER_NETWORK, refit=False, window_s=1.0)
     model = transfer(SOURCE, made.dataset(["cy"]), "mmd", plan=plan).model
     assert model.arrays["classifier_weight"].shape == (3, 500)
     assert score(model, made.dataset(["cy"], seconds=8)).accuracy > 90
 
 
-def test_the_default_model_keeps_the_classes_that_source_and_target_lack():
+def test_the_default_model_keeps_the_classes_that_source_and_target_lack(always_tuned):
     default = load_model()
     source = Source(PEOPLE, label_map_for(PEOPLE, default.manifest.labels))
     wearer = made.dataset(["cy"], ["still", "walking"], gyro=False)
@@ -75,7 +89,7 @@ def test_the_default_model_keeps_the_classes_that_source_and_target_lack():
     assert score(tuned, later).accuracy >= score(default, later).accuracy - 5 > 50
 
 
-def test_getting_up_and_sitting_down_do_not_turn_rests_into_other(reference):
+def test_getting_up_and_sitting_down_do_not_turn_rests_into_other(reference, always_tuned):
     default, wearer = load_model(), load_dataset(reference("data/hapt"), [9])
     people = load_dataset(reference("data/dsads"), [1])
     source = Source(people, label_map_for(people, default.manifest.labels))

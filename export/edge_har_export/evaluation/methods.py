@@ -25,9 +25,22 @@ class Options:
 class Method:
     start: Callable[[Model, Options], Recogniser]  # in a fresh state
     batched: bool = False
+    twice: bool = False  # a first pass, which is not scored, leaves its state to the second
 
     def replay(self, model: Model, options: Options, wearing: Wearing) -> Outcome:
-        return replay(self.start(model, options), wearing, options.batch if self.batched else 1)
+        batch = options.batch if self.batched else 1
+        return self.run(model, options, lambda recogniser: replay(recogniser, wearing, batch))
+
+    def run(self, model: Model, options: Options, one_pass: Callable[[Recogniser], Outcome]) -> Outcome:
+        recogniser = self.start(model, options)
+        if self.twice:
+            one_pass(first := self.start(model, options))
+            recogniser.restore(first.state())
+        return one_pass(recogniser)
+
+
+def _stream(model: Model, options: Options) -> Recogniser:
+    return Recogniser(model, backend=options.backend, smoothing=options.smoothing, settings=options.settings)
 
 
 def _baseline(name: str, model: Model, options: Options) -> Recogniser:
@@ -44,9 +57,8 @@ METHODS = {
     "oftta": Method(
         lambda model, o: Recogniser(model, adapt="oftta", backend=o.backend, batch=o.batch), True
     ),
-    "stream": Method(
-        lambda model, o: Recogniser(model, backend=o.backend, smoothing=o.smoothing, settings=o.settings)
-    ),
+    "stream": Method(_stream),
+    "two-pass": Method(_stream, twice=True),
     **{name: Method(partial(_baseline, name), True) for name in BASELINE_NAMES},
 }
 USUAL_METHODS = ("frozen", "smoothing", "oftta", "stream")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from edge_har.errors import EdgeHarError
 from edge_har.model.file import Model
@@ -49,7 +50,8 @@ def outcomes(
         yield chosen.replay(model, options, wearing)
     for cut in cuts(dataset, order, seed=options.seed):
         _check_fit(manifest, cut, dataset.name)
-        yield replay_windows(chosen.start(model, replace(options, smoothing=False)), cut, label_map)
+        one_pass = partial(replay_windows, cut=cut, label_map=label_map)
+        yield chosen.run(model, replace(options, smoothing=False), one_pass)
 
 
 def check_scored(scores: Scores) -> None:

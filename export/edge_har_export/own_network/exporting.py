@@ -39,9 +39,7 @@ class Exported:
             f"ONNX alone, which matches PyTorch: TFLite cannot express {obstacles}."
             if obstacles
             else "The ONNX and TFLite graphs both match PyTorch.",
-            f"BN layers that adapt: {norms}."
-            if norms
-            else "The network has no BN, so only the support set adapts.",
+            f"BN layers that adapt: {norms}." if norms else "The network has no BN, so EDTN does not apply.",
             f"Accuracy on this data through the runtime: {self.frozen.accuracy:.1f}% frozen, "
             f"{self.stream.accuracy:.1f}% adapting. If the network was trained on it, that flatters.",
             *[f"That leaves out {name}: no bout is long enough." for name in self.frozen.left_out()],

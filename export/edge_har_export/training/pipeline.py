@@ -17,8 +17,9 @@ from edge_har_export.datasets.dataset import Dataset, classes_of
 from edge_har_export.datasets.label_map import own_labels
 from edge_har_export.graph import build_model
 from edge_har_export.progress import Observer
-from edge_har_export.statistics import with_statistics
+from edge_har_export.statistics import ENOUGH_WEARERS, with_statistics
 from edge_har_export.training import holdout, validation
+from edge_har_export.training.class_means import with_class_means
 from edge_har_export.training.corpus import Corpus, Source
 from edge_har_export.training.fit import best_device, fit
 from edge_har_export.training.layout import manifest_for
@@ -82,8 +83,12 @@ def train(
     )
 
 
-def finished(network: nn.Module, corpus: Corpus, seed: int = 0) -> Model:
-    """The network as a model, with the statistics of `corpus` that adaptation needs."""
+def finished(network: nn.Module, corpus: Corpus, seed: int = 0, class_means: bool = True) -> Model:
+    """The network as a model, with the statistics of `corpus` that adaptation needs.
+
+    One that takes any mounting and knows many wearers never gets class means: each of its classes has many
+    forms, which no one mean describes.
+    """
     manifest = with_roles(corpus)
     count = _STATISTICS_WINDOWS_PER_CLASS * len(manifest.labels)
     windows, label_ids, wearer_ids = corpus.plain_windows(count, np.random.default_rng(seed))
@@ -91,7 +96,9 @@ def finished(network: nn.Module, corpus: Corpus, seed: int = 0) -> Model:
     inputs: dict[Mode, F32] = {
         mode: front_end(windows[..., : len(ACC)] if mode == "no_gyro" else windows) for mode in manifest.modes
     }
-    return with_statistics(build_model(network, manifest, inputs["full"]), inputs, label_ids, wearer_ids)
+    model = with_statistics(build_model(network, manifest, inputs["full"]), inputs, label_ids, wearer_ids)
+    class_means &= manifest.front_end == "raw" or len(set(wearer_ids.tolist())) < ENOUGH_WEARERS
+    return with_class_means(model, windows, label_ids, seed) if class_means else model
 
 
 def _classes(sources: Sequence[Source]) -> list[str]:

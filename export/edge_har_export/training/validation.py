@@ -3,15 +3,29 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from edge_har.adapt.stream import CANDIDATES
+from edge_har.adapt.class_means import SourceMeans
 from edge_har.model.file import Model
 from edge_har_export.evaluation.methods import Options
 from edge_har_export.evaluation.protocol import outcomes
 from edge_har_export.evaluation.scores import Scores
 from edge_har_export.training.corpus import Source
 
-STEPS = 1 + len(CANDIDATES)  # how often `validate` reports progress
+# What is tried. The first stands unless another is clearly better, and the last adapts nothing.
+FOR_SUPPORT_SET: list[dict[str, float]] = [
+    {"edtn_strength": 0.0},
+    {"edtn_strength": 0.0, "rivalry": 0.0},
+    {"edtn_strength": 0.5},
+    {"edtn_strength": 0.0, "support_weight": 0.0, "own_weight": 1.3},
+]
+FOR_CLASS_MEANS: list[dict[str, float]] = [
+    {"edtn_strength": 0.0},
+    {"edtn_strength": 0.0, "means_weight": 0.4},
+    {"edtn_strength": 1.0},
+    {"edtn_strength": 0.0, "means_weight": 0.0},
+]
+STEPS = 1 + len(FOR_SUPPORT_SET)  # how often `validate` reports progress
 _MARGIN = 0.3  # points by which other settings must beat the usual ones, since less is noise
+_FEW_PEOPLE_MARGIN = 2.0  # a model with class means is validated on few people, or on its own
 
 
 @dataclass(frozen=True)
@@ -42,7 +56,9 @@ def validate(
     frozen = scores("frozen")
     if not frozen.people:
         return None
-    tried = ((scores("stream", settings), settings) for settings in CANDIDATES)
-    stream, settings = max(tried, key=lambda pair: pair[0].accuracy + _MARGIN * (pair[1] is CANDIDATES[0]))
+    few = SourceMeans.of(model, "full") is not None
+    candidates, margin = (FOR_CLASS_MEANS, _FEW_PEOPLE_MARGIN) if few else (FOR_SUPPORT_SET, _MARGIN)
+    tried = ((scores("stream", settings), settings) for settings in candidates)
+    stream, settings = max(tried, key=lambda pair: pair[0].accuracy + margin * (pair[1] is candidates[0]))
     flatters = any(person in model.manifest.trained_on for person in frozen.people)
     return Validation(list(frozen.people), flatters, frozen, stream, dict(settings))

@@ -4,79 +4,72 @@ One person's windows of one activity lie close together, wherever other people's
 pooled among neighbours, and a cluster is labelled as a whole.
 """
 
-from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.spatial.distance import cdist
 from scipy.special import log_softmax, softmax
 from sklearn.neighbors import kneighbors_graph
 
-from edge_har.arrays import F32, F64, Ints
-from edge_har_export.transfer.descriptors import Descriptors, describe
+from edge_har.adapt.class_means import SourceMeans, moves, nearness
+from edge_har.adapt.descriptors import Descriptors
+from edge_har.arrays import F32, F64, Bools, Ints
+from edge_har_export.statistics import means_by_id
+from edge_har_export.training.class_means import chunks
 
-SHRINKAGE = 0.2
-SHARPNESS = 2.0  # nats for each unit of Mahalanobis distance
-NEW_WEARER_ERRORS = (0.08, 0.05)  # what the network and the descriptors lose on someone new
 NEIGHBOURS = 7
-POOLING_ROUNDS = 30
-LIKENESS_WEIGHTS = (3.0, 1.7, 0.4, 0.6, 0.0)  # one for each of the descriptors
+POOLING_ROUNDS = 8
+LIKENESS_WEIGHTS = {"mean": 3.0, "log_spread": 1.7, "spectrum": 0.4, "correlation": 0.6}
 ROOM = 1.15  # a class is crowded above this multiple of the usual size
 MAX_PENALTY_NATS = 4.0
 MAX_SHARED_LINKS = 0.1
 
 
-def guess_labels(
-    network: Callable[[F32], F32],
-    source: F32,
-    label_ids: Ints,
-    amounts: F64,
-    target: F32,
-    other_ids: Sequence[int] = (),
-) -> Ints:
-    """`source` is a sample of augmented windows; `amounts` says how much of each class was recorded."""
-    scale = source.std((0, 1)) + np.float32(1e-6)
-    known, described = describe(source, scale), describe(target, scale)
-    nearness, present = _fit_class_means(known, label_ids), np.unique(label_ids)
-    by_network = log_softmax(network(target).astype(np.float64), axis=1)
-    # For a class that the source lacks, only the network can speak.
-    by_descriptors = by_network.copy()
-    by_descriptors[:, present] = nearness(described)
-    # Each of the two counts in proportion to the other's errors.
-    errors = NEW_WEARER_ERRORS + np.array(
-        [
-            np.mean(network(source).argmax(1) != label_ids),
-            np.mean(present[nearness(known).argmax(1)] != label_ids),
-        ]
+class Guesses(NamedTuple):
+    label_ids: Ints
+    by_means: Ints  # what the class means say with no help from the network or from neighbours
+
+    def show_gain(self, before: Ints, after: Ints) -> bool:
+        """With no labels, the one sign of a gain is that a classifier which errs differently agrees more."""
+        return bool(np.sum(after == self.by_means) > np.sum(before == self.by_means))
+
+
+def guess_labels(logits: F32, target: F32, source: SourceMeans, amounts: F64, others: Bools) -> Guesses:
+    """`amounts` says how much of each class was recorded, and `source` has the means of those with any."""
+    described = Descriptors(*map(np.concatenate, zip(*map(source.describe, chunks(target)), strict=True)))
+    points, links = described.joined() @ source.projection, _links(described)
+    by_network, present = log_softmax(logits, axis=1), np.flatnonzero(amounts)
+    allowance = np.maximum(amounts / np.median(amounts[present]), 1)
+
+    def by_means(shift: F32) -> F32:
+        # For a class that the source lacks, only the network can speak.
+        logs: F32 = by_network.copy()
+        near = np.concatenate([nearness(some, source.means + shift) for some in chunks(points)])
+        logs[:, present] = log_softmax(near, axis=1)
+        return logs
+
+    def pooled(shift: F32) -> Ints:
+        evidence = log_softmax(source.combined(by_means(shift), by_network), axis=1)
+        for _ in range(POOLING_ROUNDS):
+            evidence = (evidence + links @ evidence) / 2
+        return _spread_out(evidence, links, allowance)
+
+    # The first guesses show where this wearer's classes lie, and the second start from there.
+    first = pooled(np.zeros_like(points[0]))
+    offsets = means_by_id(points, first, len(amounts))[present] - source.means.mean(axis=0)
+    own, shared = moves(
+        offsets.astype(np.float32), np.bincount(first, minlength=len(amounts))[present].astype(np.float32)
     )
-    evidence = np.average([by_descriptors, by_network], axis=0, weights=errors)
-    links = _links(described)
-    for _ in range(POOLING_ROUNDS):
-        evidence = (evidence + links @ evidence) / 2
-    guesses = _spread_out(evidence, links, np.maximum(amounts / np.median(amounts[present]), 1))
+    guesses = pooled(own)
     # `other` is no cluster: pooling would draw the ends of every rest into it.
-    return np.where(np.isin(guesses, other_ids), by_network.argmax(1), guesses)
-
-
-def _fit_class_means(source: Descriptors, label_ids: Ints) -> Callable[[Descriptors], F64]:
-    """Log-probabilities from the distances to the class means, in the metric of the spread within classes."""
-    known = np.hstack(source, dtype=np.float64)
-    present, rows = np.unique(label_ids, return_inverse=True)
-    means = np.array([known[label_ids == label].mean(0) for label in present])
-    covariance = np.cov(known - means[rows], rowvar=False)
-    covariance = (1 - SHRINKAGE) * covariance + SHRINKAGE * np.diag(covariance.diagonal() + 1e-4)
-    whiten = np.linalg.cholesky(np.linalg.inv(covariance))
-    return lambda windows: log_softmax(
-        -SHARPNESS * cdist(np.hstack(windows) @ whiten, means @ whiten), axis=1
-    )
+    return Guesses(np.where(others[guesses], by_network.argmax(1), guesses), by_means(shared).argmax(1))
 
 
 def _links(target: Descriptors) -> sparse.csr_matrix:
     """Window × window weights, each row summing to 1. Mutual neighbours count most."""
-    parts = [
-        weight * part / part.shape[1] ** 0.5 for weight, part in zip(LIKENESS_WEIGHTS, target, strict=True)
-    ]
-    near = kneighbors_graph(np.hstack(parts), NEIGHBOURS)
+    parts = {name: getattr(target, name) for name in LIKENESS_WEIGHTS}
+    likeness = [LIKENESS_WEIGHTS[name] * part / part.shape[1] ** 0.5 for name, part in parts.items()]
+    near = kneighbors_graph(np.hstack(likeness), NEIGHBOURS)
     links = near.multiply(near.T) + 0.1 * (near + near.T)
     return sparse.csr_matrix(links.multiply(1 / links.sum(1)))
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from edge_har.adapt.class_means import SourceMeans
 from edge_har.arrays import Ints
 from edge_har.errors import EdgeHarError
 from edge_har.model.file import Model
@@ -13,6 +14,7 @@ from edge_har_export.datasets.dataset import Dataset
 from edge_har_export.graph import rebuild
 from edge_har_export.networks.transfer import paper
 from edge_har_export.progress import Observer
+from edge_har_export.statistics import ENOUGH_WEARERS
 from edge_har_export.training.corpus import Corpus, Source
 from edge_har_export.training.fit import best_device, repeatable
 from edge_har_export.training.layout import manifest_for
@@ -39,13 +41,15 @@ class Transferred:
     after: Ints
 
     def summary(self) -> str:
+        unchanged = np.array_equal(self.before, self.after)
+        verdict = "Tuning showed no gain, so this is the starting model.\n" if unchanged else ""
         rows = [
             [label, *(f"{np.mean(ids == number):.0%}" for ids in (self.before, self.after))]
             for number, label in enumerate(self.model.manifest.labels)
         ]
         return (
-            f"The target's {len(self.after)} windows, as the model labels them. Check that against what "
-            f"the wearer did.\n{text_table(['class', 'before', 'after'], rows)}"
+            f"{verdict}The target's {len(self.after)} windows, as the model labels them. Check that against "
+            f"what the wearer did.\n{text_table(['class', 'before', 'after'], rows)}"
         )
 
 
@@ -73,11 +77,15 @@ def transfer(
     rng, schedule = np.random.default_rng(plan.seed), Schedule(plan.steps or STEPS)
     on_step = observer.stage(f"Transfer by {method}", schedule.steps)
     with repeatable(plan.seed):
-        Tuning(network, corpus, target, guess(network, corpus, target, rng), rng).run(
-            method, schedule, on_step
-        )
+        guesses = guess(network, corpus, target, rng)
+        Tuning(network, corpus, target, guesses.label_ids, rng).run(method, schedule, on_step)
     after = logits_of(network, target.inputs).argmax(1)
-    return Transferred(finished(network, _joined(corpus, target, after), plan.seed), before, after)
+    if not guesses.show_gain(before, after):
+        return Transferred(replace(start, manifest=replace(start.manifest, name=plan.name)), before, before)
+    # Class means of this source alone would forget what a network of many wearers knows.
+    class_means = SourceMeans.of(start, "full") is not None or len(start.manifest.trained_on) < ENOUGH_WEARERS
+    tuned = finished(network, _joined(corpus, target, after), plan.seed, class_means)
+    return Transferred(tuned, before, after)
 
 
 def _corpus(source: Source, wearer: Dataset, start: Model, plan: Plan) -> Corpus:

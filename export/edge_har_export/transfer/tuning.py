@@ -11,10 +11,11 @@ from edge_har.arrays import F32, Ints
 from edge_har.signal.frontend import FRONT_ENDS
 from edge_har_export.baselines.adaptable import frozen
 from edge_har_export.graph.rebuilt import Rebuilt
+from edge_har_export.training.class_means import fit_means
 from edge_har_export.training.corpus import Corpus
 from edge_har_export.training.fit import set_cross_entropy
 from edge_har_export.training.recipe import RECIPES
-from edge_har_export.transfer.labelling import guess_labels
+from edge_har_export.transfer.labelling import Guesses, guess_labels
 from edge_har_export.transfer.losses import ALIGNMENTS
 from edge_har_export.transfer.rehearsal import stand_ins
 from edge_har_export.transfer.schedule import Schedule, minimise
@@ -33,18 +34,17 @@ def logits_of(network: nn.Module, inputs: F32) -> F32:
     return torch.cat(logits).cpu().numpy()
 
 
-def guess(network: Rebuilt, corpus: Corpus, target: Target, rng: np.random.Generator) -> Ints:
-    picks = corpus.pick(SAMPLE_WINDOWS, rng)
-    picks = picks[corpus.targets[picks].sum(1) == 1]
-    sample = RECIPES[corpus.manifest.front_end].draw(corpus, picks, rng)
-    return guess_labels(
-        lambda inputs: logits_of(network, inputs),
-        sample,
-        corpus.targets[picks].argmax(1),
-        np.array(list(corpus.seconds().values())),
-        target.inputs,
-        [index for index, role in enumerate(corpus.manifest.label_roles) if role == "other"],
+def guess(network: Rebuilt, corpus: Corpus, target: Target, rng: np.random.Generator) -> Guesses:
+    manifest = corpus.manifest
+    windows, label_ids, _ = corpus.plain_windows(SAMPLE_WINDOWS, rng)
+    present, ids = np.unique(label_ids, return_inverse=True)
+    width = max(values.shape[1] for values in target.values)  # no gyro is shown if the wearer has none
+    source = fit_means(
+        windows[..., :width], ids, manifest, lambda some: logits_of(network, some)[:, present], rng
     )
+    amounts = np.array(list(corpus.seconds().values())) * np.isin(range(len(manifest.labels)), present)
+    others = np.array([role == "other" for role in manifest.label_roles])
+    return guess_labels(logits_of(network, target.inputs), target.inputs, source, amounts, others)
 
 
 class Tuning:

@@ -101,7 +101,7 @@ def refusal(capsys, command=COMMAND):
     [
         ("conv", "both match PyTorch", {"onnx", "tflite"}),
         ("gru", "TFLite cannot express layer network.gru (GRU)", {"onnx"}),
-        ("plain", "only the support set adapts", {"onnx", "tflite"}),
+        ("plain", "EDTN does not apply", {"onnx", "tflite"}),
     ],
 )
 def test_the_documented_command_gives_a_model_that_recognises(capsys, kind, remark, graphs):
