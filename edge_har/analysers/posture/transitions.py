@@ -19,7 +19,7 @@ STANDING_DEG, SEATED_DEG = 25.0, 33.0  # of the thigh from upright; a loose pock
 _SETTLED_S, _SETTLED_MPS2 = 0.4, 3.0
 _MIDDLE_SHARE = 0.37  # of the time, that the middle half of a turn takes
 
-_PUSH_S = 0.5  # the standard deviation of the window that turns a push and a brake into a speed
+_PUSH_S = 0.45  # the standard deviation of the window that turns a push and a brake into a speed
 _BEFORE_S, _AFTER_S, _EDGE_S = 2.5, 1.8, 0.5  # around the fastest moment, and the rest at either end
 _REBOUND_S = 1.3  # within which a fast movement shows a slower one the other way
 _LEAST_MPS, _MOST_MPS = 0.24, 2.0
@@ -27,7 +27,7 @@ _LEAST_LEAN_DEG, _MOST_TILT_DEG = 4.0, 62.0
 _LEAST_EFFORT = 2.0  # speed times lean: who rises slowly must lean far
 _SEATED_MPS2 = 1.3
 # A limb turns in more than one plane. One that has done so lately is not taken for the trunk.
-_MOST_TWIST, _LIMB_TWIST, _LIMB_LEAN_DEG, _LIMB_SIGNS, _LIMB_S = 0.38, 0.4, 12.0, 2, 1800.0
+_MOST_TWIST, _LIMB_TWIST, _LIMB_LEAN_DEG, _LIMB_SIGNS, _LIMB_S = 0.38, 0.55, 12.0, 2, 1800.0
 _RESTS, _RESTS_APART_DEG, _OFFSET_RIDGE = 30, 5.0, 0.002
 
 
