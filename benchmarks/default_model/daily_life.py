@@ -60,7 +60,7 @@ class DailyLife:
 
         # Indoors, frailty, turns and pauses come together.
         pottering = walks * np.where(some(0.3), 2.3, 0.55)
-        is_frail = some(0.35 * pottering + 0.3 * runs + 0.12 * climbs + 0.2 * others) & ~is_drawn_leg
+        is_frail = some(0.35 * pottering + 0.45 * runs + 0.12 * climbs + 0.2 * others) & ~is_drawn_leg
         frailty = rng.random(count) * is_frail
         drawn = self._cut(picks, 1 - frailty * rng.random(count) * (0.4 * (walks | climbs) + 0.08 * runs))
         values, moved = vary_placement(drawn, some(0.5) & ~places[:, -1], rng)
@@ -70,7 +70,7 @@ class DailyLife:
         strength = np.where(walks | others, 0.27, 0.55) ** frailty
         faintest = _FAINTEST_STEPS_MPS2 / np.maximum(motion[..., 0].std(axis=1), _FAINTEST_STEPS_MPS2)
         strength = np.maximum(strength, faintest * (walks | climbs))[:, None] * np.ones(WINDOW_SAMPLES)
-        uneven, brief = some(0.4 * pottering + 0.15 * climbs), some(0.2 * pottering + 0.05 * climbs)
+        uneven, brief = some(0.4 * pottering + 0.25 * climbs), some(0.2 * pottering + 0.05 * climbs)
         strength[uneven] *= _unevenness(rng, int(uneven.sum()))
         strength[brief] *= _start_or_stop(rng, int(brief.sum()))
         turning = some(np.where(walks, 0.35 * pottering, 0.1))
@@ -85,13 +85,17 @@ class DailyLife:
         motion = (motion - gravity) * strength.astype(np.float32)[..., None] + gravity
         # An arm goes on swinging when the steps grow light.
         motion[..., 1:] *= (1 + frailty * is_wrist * walks * rng.random(count))[:, None, None]
+        # A gentle jog is little more than a bounce.
+        motion[runs, :, 1:] *= rng.uniform(0.45, 1.1, (runs.sum(), 1, 1))
 
-        busy = some(0.25 * (walks | (no_gait & others)) + 0.1 * climbs) & (is_wrist | no_gait | some(0.3))
+        busy = some(0.25 * (walks | climbs | (no_gait & others))) & (is_wrist | no_gait | some(0.3))
         motion[busy] += self._chore(motion[busy])
         riding = some(0.2 * (no_gait & others))
         motion[riding] += 0.5 * self._movement(self._roads, int(riding.sum()))
         motion[turning, :, 3] += rng.normal(0, 1.3, (len(turns), 1)) * turns
-        leaning = some(0.3 * pottering * walks + 0.1 * (climbs | runs) + 0.25 * others)
+        leaning = some(
+            0.3 * pottering * walks + 0.1 * (climbs | runs) + 0.2 * (climbs & is_wrist) + 0.25 * others
+        )
         lean_rad = rng.normal(0, np.where(is_wrist[leaning], 0.5, 0.25))[:, None]
         motion[leaning] = _tipped(motion[leaning], lean_rad * _bump(rng, len(lean_rad)), rng)
         flipping = some(0.15 * no_gait)

@@ -51,18 +51,18 @@ _SHARES: dict[str, dict[str, float]] = {
         **{"dsads": 0.45, "motionsense": 0.65, "wisdm": 0.65, "selfback": 1.1},
         **{"sp-sw-har": 0.5, "oxford-steps": 0.35, "drawn": 0.55},
     },
-    "upstairs": {"dsads": 0.25, "motionsense": 0.35, "selfback": 0.55, "drawn": 0.1},
+    "upstairs": {"dsads": 0.2, "motionsense": 0.28, "selfback": 0.9, "drawn": 0.1},
     "downstairs": {"dsads": 0.25, "motionsense": 0.35, "selfback": 0.5, "drawn": 0.1},
     "upstairs or downstairs": {"wisdm": 0.15},
-    "running": {"dsads": 0.2, "motionsense": 0.2, "wisdm": 0.2, "selfback": 0.25, "drawn": 0.1},
+    "running": {"dsads": 0.35, "motionsense": 0.4, "wisdm": 0.35, "selfback": 0.25, "drawn": 0.1},
     "cycling": {"dsads": 0.2, "drawn": 0.1},
-    "jumping": {"dsads": 0.45, "reshaped": 0.3, "drawn": 0.06},
+    "jumping": {"dsads": 0.3, "reshaped": 0.3, "drawn": 0.06},
     "other": {"dsads": 0.15, "wisdm": 0.35, "reshaped": 0.5, "drawn": 0.5},
     "still or other": {"wisdm": 0.3, "drawn": 0.5},
     "walking or other": {"wisdm": 0.1},
 }
 # The trunk is a common place, and only one of DSADS's five units is there. The wrist is the hardest.
-_PLACEMENT_WEIGHTS = {"dsads": {"torso": 4.0}, "selfback": {"wrist": 2.0}}
+_PLACEMENT_WEIGHTS = {"dsads": {"torso": 4.0}, "selfback": {"wrist": 2.5}}
 # A set, which of its classes is reshaped, how, into which class, and how many times for each person.
 _RESHAPED: list[tuple[str, str, Callable[[F32, np.random.Generator], F32], str, int]] = [
     ("wisdm", "other", shaking, "other", 100),
