@@ -22,14 +22,11 @@ from edge_har_export.evaluation.wearing import Wearing, orders_of
 _CALIBRATION_BINS = 15
 _ABLATIONS: dict[str, dict[str, float]] = {
     "`stream`": {},
-    "without EDTN": {"edtn_strength": 0},
-    "with EDTN at strength 0.5": {"edtn_strength": 0.5},
-    "without rivalry": {"rivalry": 0},
-    "without the support set": {"support_weight": 0, "own_weight": 1.3},
-    "without the window's own opinion": {"own_weight": 0},
-    "without steadying the embedding": {"steadiness": 0},
+    "without the support set": {"support_weight": 0, "own_weight": 1},
     "without habit": {"habit": 0},
     "without the forward filter": {"stay": 0, "habit": 0},
+    "with EDTN": {"edtn_strength": 0.1},
+    "with rivalry": {"rivalry": 4},
 }
 
 
