@@ -148,7 +148,8 @@ def _start_or_stop(rng: np.random.Generator, count: int) -> F64:
     standing_s = rng.uniform(0, 1.1, (count, 1))
     first_s = standing_s * np.clip(rng.uniform(-1, 2, (count, 1)), 0, 1)
     inside_s = np.minimum(_T_S - first_s, _T_S[-1] - (standing_s - first_s) - _T_S)
-    return np.clip(0.6 + inside_s / rng.uniform(0.2, 1.5, (count, 1)), 0.05, 1)
+    share: F64 = np.clip(0.6 + inside_s / rng.uniform(0.2, 1.5, (count, 1)), 0.05, 1)
+    return share
 
 
 def _burst(rng: np.random.Generator, count: int) -> F64:

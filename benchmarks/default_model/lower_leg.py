@@ -131,7 +131,8 @@ def lower_leg(activity: str, rng: np.random.Generator) -> F32:
 
     def travel(curve: Curve, each_m: float) -> F64:
         speed = follow(curve, 0.06 * (curve is not _LEVEL))
-        return np.cumsum(speed * strides_per_s) * (_STEP_S * each_m / float(speed.mean()))
+        travelled_m: F64 = np.cumsum(speed * strides_per_s) * (_STEP_S * each_m / float(speed.mean()))
+        return travelled_m
 
     uneven = size * (1 + _drift(rng, 0.12, 0.5))
     is_foot = rng.random() < 0.4

@@ -29,7 +29,7 @@ _RECIPE = replace(ANY_ORIENTATION, learning_rate=6e-3, weight_decay=0.08)
 _PLACEMENT_WEIGHT = 0.5
 _POOL_WINDOWS = 512  # keeps the arrays in the processor's cache
 _MIRROR = torch.tensor([1.0, 1, -1, 1, -1, -1, 1, 1])  # left for right, after the front end
-# Added to the scores. Training shows descents, cycling and jumping far more often than a day does, and rest less.
+# Added to the scores. Training shows descents, cycling and jumping far more than a day does, and rest less.
 # It shows the trunk in many guises and the lower leg in one.
 _LABEL_BIAS = {"still": 0.8, "downstairs": -0.45, "cycling": -0.7, "jumping": -0.6}
 _PLACEMENT_BIAS = {"thigh": -0.3, "wrist": 0.9, "lower_leg": 2.5}
