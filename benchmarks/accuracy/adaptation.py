@@ -26,7 +26,6 @@ _ABLATIONS: dict[str, dict[str, float]] = {
     "without habit": {"habit": 0},
     "without the forward filter": {"stay": 0, "habit": 0},
     "with EDTN": {"edtn_strength": 0.1},
-    "with rivalry": {"rivalry": 4},
 }
 
 

@@ -5,28 +5,33 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from edge_har.errors import EdgeHarError
+from edge_har.model.file import Model
 
 SettingsT = TypeVar("SettingsT")
+_RETIRED = ("rivalry", "rival_distance", "steadiness")  # models of format 1 may hold them
 
 
 @dataclass(frozen=True)
 class Settings:
     """Distances are in embedding space, where two windows of one wearer's activity are about 2 apart."""
 
-    edtn_strength: float = 0.1  # 1 is the published mixing ratio
+    edtn_strength: float = 0.0  # 1 is the published mixing ratio
     support_weight: float = 1.0  # of what similar windows looked like
     own_weight: float = 0.3  # of the network's log-probabilities for the window itself
     means_weight: float = 1.0  # of the class means against the network, if the model has them
     radius: float = 1.2  # a window this close to a prototype joins it
     bandwidth: float = 0.45  # how fast a prototype's vote fades with distance
-    rivalry: float = 4.0  # how much a class is doubted when a distinct prototype fits it better
-    rival_distance: float = 1.7  # from here on a prototype is wholly distinct
-    steadiness: float = 0.3  # the share of the previous embedding that carries over while smoothing
     stay: float = 0.75  # the smoother's chance that an activity goes on
     hold: float = 0.0  # the share of that chance that is left after the embedding has jumped
     evidence: float = 0.3  # the smoother's weight on one window
     habit: float = 0.7  # how much the smoother favours classes that the wearer has shown
     sharpness: float = 0.55  # calibrates confidence; never changes the label
+
+    @classmethod
+    def of(cls, model: Model, given: Mapping[str, float]) -> "Settings":
+        """The model's own, with `given` over them."""
+        chosen = {**model.manifest.adaptation, **given}
+        return filled(cls, {name: chosen[name] for name in chosen if name not in _RETIRED}, "stream")
 
 
 def filled(kind: type[SettingsT], given: Mapping[str, float], method: str) -> SettingsT:

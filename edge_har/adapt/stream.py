@@ -9,7 +9,7 @@ from edge_har.adapt.adapter import Adapter
 from edge_har.adapt.class_means import ClassMeans, SourceMeans
 from edge_har.adapt.edtn import WearerMoments
 from edge_har.adapt.embedding import Embedder, Novelty
-from edge_har.adapt.settings import Settings, filled
+from edge_har.adapt.settings import Settings
 from edge_har.adapt.smoothing import Smoother, log_softmax
 from edge_har.adapt.state import fill, prefixed
 from edge_har.adapt.support import SupportSet
@@ -28,7 +28,7 @@ _NEAR_SOURCE = 0.02  # standard deviations
 class Stream(Adapter):
     def __init__(self, model: Model, backend: Backend, smooths: bool, settings: Mapping[str, float]) -> None:
         self._model, self._backend, self._smooths = model, backend, smooths
-        self._settings = filled(Settings, {**model.manifest.adaptation, **settings}, "stream")
+        self._settings = Settings.of(model, settings)
         self._embedder = Embedder(model, backend)
         self._modes, self._roles = model.manifest.modes, model.manifest.label_roles
         self._sources = {mode: SourceMeans.of(model, mode) for mode in self._modes}
@@ -38,7 +38,7 @@ class Stream(Adapter):
     def restore(self, stored: Arrays) -> None:
         settings, classes, dimensions = self._settings, len(self._roles), self._embedder.dimensions
         self._learners = {
-            mode: ClassMeans(source, settings) if source else SupportSet(dimensions, self._roles, settings)
+            mode: ClassMeans(source, settings) if source else SupportSet(dimensions, classes, settings)
             for mode, source in self._sources.items()
         }
         self._moments = {m: WearerMoments(self._model, m, settings.edtn_strength) for m in self._modes}
@@ -58,10 +58,10 @@ class Stream(Adapter):
             self._normed_for = mode
             self._backend.set_norm(*self._moments[mode].norm())
         log_probabilities, embedding, moments = self._embedder.read(inputs, mode)
-        self._latest = mode, embedding.copy()  # before it is steadied
+        self._latest = mode, embedding
         learns = window.trusted and math.isfinite(embedding.dot(embedding))
         smooths = learns and self._smooths
-        continuity = self._steady(embedding, window) if smooths else 0.0
+        continuity = self._continuity(embedding, window) if smooths else 0.0
         source = self._sources[mode]
         point = source.describe(inputs[None]).joined()[0] if source else embedding
         scores = self._learners[mode].scores(point, log_probabilities, learns)
@@ -93,14 +93,13 @@ class Stream(Adapter):
             arrays |= prefixed(mode, self._learners[mode].arrays() | self._moments[mode].arrays())
         return arrays
 
-    def _steady(self, embedding: F32, window: Window) -> float:
-        """How much this window goes on from the last, 0 to 1. Its embedding leans on the last as much."""
+    def _continuity(self, embedding: F32, window: Window) -> float:
+        """How much this window goes on from the last, 0 to 1."""
         mode_id = self._modes.index(window.mode)
         continuity = 0.0 if window.follows_gap else 0.5
         if continuity and self._previous_mode[0] == mode_id:
             back = self._previous - embedding
             continuity = math.exp(-float(back.dot(back)) / _CHANGE_DISTANCE)
-            embedding += back * (self._settings.steadiness * continuity)
         self._previous[:] = embedding
         self._previous_mode[0] = mode_id
         hold = 0.0 if window.follows_gap else self._settings.hold
