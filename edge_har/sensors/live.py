@@ -40,6 +40,7 @@ class LiveSource(Source):
         self._is_closed = self._has_passed = self._is_paused = False
         self._shed = 0
         self._passed_s = 0.0  # when the latest samples came
+        self._polled_s, self._round_s = self.clock.monotonic(), 0.0
         self._said = ("", "")
 
     @property
@@ -54,37 +55,54 @@ class LiveSource(Source):
         self._is_closed = True
         self._link.close()
 
+    @property
+    def is_open(self) -> bool:
+        """If not, the next `step` may have to dial, and so may take long."""
+        return not (self._monitor.fault or self._monitor.is_paused)
+
+    @property
+    def has_ended(self) -> bool:
+        return self._is_closed or self._link.has_ended
+
     def events(self) -> Iterator[Samples | Status]:
-        polled_s = yielded_s = self.clock.monotonic()
-        earlier_round_s = 0.0
+        self._polled_s = yielded_s = self.clock.monotonic()
         while not self._is_closed:
-            now_s = self.clock.monotonic()
-            round_s = now_s - polled_s
-            passed, note = self._poll(now_s), self.interpreter.timer.note
-            # One slow round is caught up with at once; a second in a row means falling behind.
-            if passed and min(round_s, earlier_round_s) > _LAG_S:
-                yield from self._news(_LAGGING, passed)
-                yield self._newest(Samples.join(passed))
-            elif passed and self._said[0] == "ok" and int(now_s) == int(polled_s) and note == self._note:
-                yield from passed  # all is well, so the state is looked at only once a second
-            else:
-                state, self._note = self._state(now_s), note
-                yield from self._news(state, passed)
-                yield from passed
-                if state.is_certain and not (self._has_passed or self._patient):
-                    raise EdgeHarError(state.detail)
+            for item in self.step():
+                yielded_s = self._polled_s
+                yield item
             if self._link.has_ended:
                 break
-            if not passed and now_s - yielded_s >= _IDLE_S:
-                yielded_s = now_s
+            if self._polled_s - yielded_s >= _IDLE_S:
+                yielded_s = self._polled_s
                 yield _NOTHING
-            earlier_round_s, polled_s = round_s, now_s
-            self.clock.sleep(max(self._period_s(now_s, round_s) - (self.clock.monotonic() - now_s), 0.0))
+            self.clock.sleep(max(self.due_s() - self.clock.monotonic(), 0.0))
+
+    def step(self) -> Iterator[Samples | Status]:
+        """Poll once. One loop can so read several sensors, each when it is `due_s`."""
+        now_s, polled_s, earlier_round_s = self.clock.monotonic(), self._polled_s, self._round_s
+        self._polled_s, self._round_s = now_s, now_s - polled_s
+        passed, note = self._poll(now_s), self.interpreter.timer.note
+        # One slow round is caught up with at once; a second in a row means falling behind.
+        if passed and min(self._round_s, earlier_round_s) > _LAG_S:
+            yield from self._news(_LAGGING, passed)
+            yield self._newest(Samples.join(passed))
+        elif passed and self._said[0] == "ok" and int(now_s) == int(polled_s) and note == self._note:
+            yield from passed  # all is well, so the state is looked at only once a second
+        else:
+            state, self._note = self._state(now_s), note
+            yield from self._news(state, passed)
+            yield from passed
+            if state.is_certain and not (self._has_passed or self._patient):
+                raise EdgeHarError(state.detail)
         if self._link.has_ended and not self._has_passed:
             problem = self.interpreter.problem
             raise EdgeHarError(
                 f"{self._link.name}: {problem.detail if problem else self._monitor.detector.failure()}"
             )
+
+    def due_s(self) -> float:
+        """When to poll next, on the monotonic clock."""
+        return self._polled_s + self._period_s(self._polled_s, self._round_s)
 
     def _poll(self, now_s: float) -> list[Samples]:
         monitor, interpreter = self._monitor, self.interpreter
