@@ -252,6 +252,15 @@ class ClockStep(Event):
     seconds: float
 
 
+@dataclass(frozen=True, slots=True)
+class WearerChange(Event):
+    """Whose profile is in use from now on. A run that keeps profiles starts with one."""
+
+    type, is_printed, is_notable = "wearer_change", False, False
+
+    wearer: str
+
+
 def _ends(span: Bout | Stretch) -> dict[str, Any]:
     start, end = (iso_time(s) if span.dated else round(s, 3) for s in (span.start_s, span.end_s))
     return {"start": start, "end": end}

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from edge_har.adapt.adapter import Adapter, Frozen, completed
 from edge_har.adapt.oftta import Oftta
 from edge_har.adapt.smoothing import softmax
-from edge_har.adapt.state import WearerState, below, owner_of, prefixed
+from edge_har.adapt.state import Lesson, WearerState, below, owner_of, prefixed
 from edge_har.adapt.stream import Stream
 from edge_har.arrays import F32, Arrays
 from edge_har.errors import EdgeHarError
@@ -91,6 +91,11 @@ class Recogniser:
         return self._teacher.roles
 
     @property
+    def lessons(self) -> tuple[Lesson, ...]:
+        """Oldest first. It is the same object until they change."""
+        return self._teacher.lessons
+
+    @property
     def next_t_s(self) -> float:
         """The sample time at which the next window ends, unless a gap comes first."""
         return self._windower.next_end_s
@@ -137,6 +142,10 @@ class Recogniser:
     def teach(self, label: str, samples: Samples, role: Role | None = None) -> LessonReport:
         """Learn a new label, or correct a known one, from about ten seconds of it."""
         return self._teacher.teach(label, samples, role)
+
+    def teach_gesture(self, label: str, samples: Samples) -> LessonReport:
+        """Learn a gesture from a recording of about five takes, with pauses between."""
+        return self._teacher.teach_gesture(label, samples)
 
     def forget(self, label: str) -> None:
         """Drop the lessons about one label."""

@@ -47,7 +47,10 @@ class Profile:
 
 def encode(profile: Profile) -> bytes:
     arrays, lessons = profile.state.arrays, profile.state.lessons
-    about = [{"label": one.label, "channels": one.samples.channels, "role": one.role} for one in lessons]
+    about = [
+        {"label": one.label, "channels": one.samples.channels, "role": one.role, "gesture": one.is_gesture}
+        for one in lessons
+    ]
     header = {"format": FORMAT, "version": VERSION, "origin": profile.origin}
     members = {_HEADER: json.dumps({**header, "arrays": list(arrays), "lessons": about}).encode()}
     members |= {f"arrays/{i}.npy": to_npy(array) for i, array in enumerate(arrays.values())}
@@ -85,7 +88,8 @@ def _read_state(header: dict[str, Any], members: dict[str, bytes]) -> WearerStat
     for i, about in enumerate(header["lessons"]):
         t_s, values = (from_npy(members[f"lessons/{i}/{name}.npy"]) for name in ("t_s", "values"))
         samples = Samples.of(t_s, values, about["channels"])
-        lessons.append(Lesson(check_name(str(about["label"]), "label"), samples, about.get("role")))
+        label = check_name(str(about["label"]), "label")
+        lessons.append(Lesson(label, samples, about.get("role"), bool(about.get("gesture"))))
     return WearerState({key: from_npy(members[f"arrays/{i}.npy"]) for i, key in enumerate(keys)}, lessons)
 
 

@@ -17,6 +17,7 @@ class Lesson:
     label: str
     samples: Samples
     role: Role | None = None  # where the label's name does not give it
+    is_gesture: bool = False  # the samples are its takes, with gaps between them
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,10 @@
 import argparse
 
 from edge_har.errors import EdgeHarError
-from edge_har.outputs.screen import warn
 from edge_har.sensors.source import Source
 from edge_har.service.places import same_device
 from edge_har.session.control import Running, find_running
+from edge_har.session.lesson import said_in
 from edge_har.session.settings import Settings
 from edge_har.session.wearers import Wearers
 
@@ -41,12 +41,8 @@ def open_own(args: argparse.Namespace) -> Source:
 
 def ask(args: argparse.Namespace, running: Running | None, do: str, **details: object) -> str:
     """Have a `Wearers` action done, and return what it said."""
-    reply = (running or Wearers(Settings.of(args))).answer({"do": do, "wearer": args.wearer, **details})
-    for warning in reply["warnings"]:
-        warn(warning)
-    if "error" in reply:
-        raise EdgeHarError(reply["error"])
-    return str(reply["said"])
+    asked = running or Wearers(Settings.of(args))
+    return said_in(asked.answer({"do": do, "wearer": args.wearer, **details}))
 
 
 def _flag_for(run: Running, needs_sensor: bool) -> str:

@@ -21,7 +21,11 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("label", metavar="LABEL", help="a new activity, or a known one to correct")
+    what = parser.add_mutually_exclusive_group(required=True)
+    what.add_argument("label", nargs="?", metavar="LABEL", help="a new activity, or a known one to correct")
+    what.add_argument("--undo", action="store_true", help="forget the last lesson")
+    what.add_argument("--cancel", action="store_true", help="stop the lesson that a running edge-har takes")
+    parser.add_argument("--gesture", action="store_true", help="learn a gesture, from five takes with pauses")
     parser.add_argument("--seconds", type=float, help=f"how long to record (default: {LESSON_S:g})")
     parser.add_argument(
         "--countdown", type=float, metavar="SECONDS", help=f"time to get ready (default: {COUNTDOWN_S:g})"
@@ -37,7 +41,15 @@ def main(args: argparse.Namespace) -> int:
     from edge_har.session.lesson import lesson_in
     from edge_har.session.wearers import pack_samples
 
+    if args.undo or args.cancel:
+        running = choose_running(args, needs_sensor=args.cancel)
+        if args.cancel and not running:
+            raise EdgeHarError("No edge-har is running, so there is no lesson to cancel.")
+        say(ask(args, running, "undo" if args.undo else "cancel"))
+        return 0
     label = check_name(args.label, "label")
+    if args.gesture and args.role:
+        args.usage_error("--role is for an activity, not a gesture")
     if args.wearer is not None:
         check_name(args.wearer, "wearer name")  # before the wearer has done the lesson
     if args.file and (args.seconds, args.countdown) != (None, None):
@@ -47,7 +59,8 @@ def main(args: argparse.Namespace) -> int:
         if args.file:
             with open_source(args) as source:
                 samples = lesson_in(source, label, str(args.file))
-            said = ask(args, running, "learn", label=label, samples=pack_samples(samples), role=args.role)
+            lesson = {"label": label, "role": args.role, "gesture": args.gesture}
+            said = ask(args, running, "learn", samples=pack_samples(samples), **lesson)
         else:
             said = _follow_lesson(args, running)
     except KeyboardInterrupt:
@@ -58,33 +71,35 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _follow_lesson(args: argparse.Namespace, running: "Running | None") -> str:
-    seconds = LESSON_S if args.seconds is None else args.seconds
     countdown_s = COUNTDOWN_S if args.countdown is None else args.countdown
     teach = running.teach if running else partial(_teach_here, args)
     with closing(Progress()) as progress:
-        for now in teach(args.label, seconds, countdown_s, args.wearer, args.role):
+        for now in teach(args.label, args.seconds, countdown_s, args.wearer, args.role, args.gesture):
             if now.phase == "done":
                 return now.detail
             if now.phase == "failed":
                 raise EdgeHarError(now.detail)
-            progress.show(now.detail if now.phase == "waiting" else now.phase, now.detail, now.progress)
+            stage = now.detail if now.phase == "waiting" or now.takes else now.phase
+            progress.show(stage, now.detail, now.progress)
     raise EdgeHarError("The sensor's data ended during the lesson, so nothing was learnt. Teach again.")
 
 
 def _teach_here(
     args: argparse.Namespace,
     label: str,
-    seconds: float,
+    seconds: float | None,
     countdown_s: float,
     wearer: str | None,
     role: "Role | None",
+    gesture: bool,
 ) -> Iterator["LessonProgress"]:
     from edge_har.cli.reach import open_own
-    from edge_har.session.lesson import LiveLesson
+    from edge_har.session.lesson import start_lesson
     from edge_har.session.wearers import Wearers
 
     wearers = Wearers(Settings.of(args))
-    lesson = LiveLesson(label, seconds, countdown_s, partial(wearers.teach, wearers.named(wearer), role=role))
+    pupil = partial(wearers.teach, wearers.named(wearer))
+    lesson = start_lesson(pupil, label, seconds, countdown_s, role, gesture)
     if args.model:
         Settings.of(args).open_recogniser()  # a bad model should fail before the lesson, too
     with open_own(args) as sensor:

@@ -14,6 +14,7 @@ ACTIONS = {
     "show": "say what has been learnt about a wearer",
     "use": "make a wearer the current one, in a running edge-har too",
     "forget": "forget what a wearer taught about one label",
+    "undo": "forget a wearer's last lesson",
     "reset": "remove everything learnt about a wearer",
     "export": "copy a profile into a file",
     "import": "add a profile from a file; labels taught here are kept",
@@ -27,12 +28,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     each["forget"].add_argument("label", metavar="LABEL")
     each["reset"].add_argument("--keep-lessons", action="store_true", help="remove only the adaptation")
     each["import"].add_argument("path", type=Path, metavar="FILE")
-    for name in ("show", "reset", "export"):
+    for name in ("show", "undo", "reset", "export"):
         each[name].add_argument("named", nargs="?", metavar="NAME", help="the same as --wearer")
     each["export"].add_argument("--out", type=Path, metavar="FILE", required=True, help="a new file")
     for name, action in each.items():
         add_flags(action, *() if name in ("list", "use") else ["wearer"], *PLACE)
-        add_flags(action, *MODEL if name in ("show", "forget", "import") else ())
+        add_flags(action, *MODEL if name in ("show", "forget", "undo", "import") else ())
     parser.set_defaults(wearer=None, named=None, label=None, keep_lessons=False)
 
 

@@ -89,12 +89,16 @@ class ControlServer(Output):
                     self._follow(stream)
                 elif request["do"] == "lesson":
                     self._teach(request, connection, stream)
-                elif wearers := self._session.wearers:
-                    with self._session.lock:
-                        reply = wearers.answer(request)
-                    _send(stream, reply)
+                else:
+                    _send(stream, self._answer(request))
         finally:
             self._vacancies.release()
+
+    def _answer(self, request: Message) -> Message:
+        try:
+            return self._session.answer(request)
+        except EdgeHarError as error:
+            return {"error": str(error), "warnings": []}
 
     def _follow(self, stream: BufferedIOBase) -> None:
         items: queue.Queue[Samples | Status] = queue.Queue(MAX_BACKLOG_BLOCKS)

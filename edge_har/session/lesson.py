@@ -4,25 +4,32 @@ import math
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
+from edge_har.adapt.state import Lesson
 from edge_har.errors import EdgeHarError, explain
 from edge_har.events import WORKING_STATES, Status
 from edge_har.model.manifest import Role
 from edge_har.names import check_name
 from edge_har.outputs.screen import warn
 from edge_har.recogniser import Recogniser
+from edge_har.session.settings import LESSON_S
 from edge_har.signal.samples import Samples
+from edge_har.teaching.takes import WANTED_TAKES, takes_in
 
 MIN_LESSON_S = 3.0
 MAX_LESSON_S = 600.0
 MAX_GAP_S = 1.0
 MAX_SILENCE_S = 10.0
+GESTURE_LESSON_S = 60.0  # at most
+_LOOK_EVERY_S = 0.2
 _PIECE_S, _MAX_PIECES = 6.0, 40
 _MAX_LABELS_NAMED = 20
+CANCELLED = "Stopped, so nothing was learnt."
 _DROPPED_OUT = "The sensor dropped out, so nothing was learnt. Check its cable and teach again."
 
 
@@ -34,6 +41,8 @@ class LessonProgress:
     phase: Literal["waiting", "countdown", "recording", "done", "failed"]
     progress: float  # through this phase, from 0 to 1
     detail: str
+    takes: int = 0  # of a gesture, so far
+    wanted_takes: int = 0
 
     @property
     def is_over(self) -> bool:
@@ -73,7 +82,7 @@ class LiveLesson:
         except (EdgeHarError, OSError) as error:
             self.cancel(explain(error))
 
-    def cancel(self, reason: str = "Stopped, so nothing was learnt.") -> None:
+    def cancel(self, reason: str = CANCELLED) -> None:
         if not self.progress.is_over:
             self.progress, self._blocks = LessonProgress(self.label, "failed", 1.0, reason), []
 
@@ -85,16 +94,16 @@ class LiveLesson:
         first, end = samples.t_s.searchsorted(edges_s).tolist()
         self._blocks += [samples[first:end]] if end > first else []
         self.progress = self._progress_at(float(samples.t_s[-1]) - self.start_s)
-        if end < len(samples):
+        if end < len(samples) or self._has_enough():
             blocks, self._blocks = self._blocks, []
-            if (
-                np.diff(np.hstack([edges_s[0], *(block.t_s for block in blocks), edges_s[1]])).max()
-                > MAX_GAP_S
-            ):
+            end_s = min(edges_s[1], float(samples.t_s[-1]))
+            if np.diff(np.hstack([edges_s[0], *(block.t_s for block in blocks), end_s])).max() > MAX_GAP_S:
                 raise EdgeHarError(_DROPPED_OUT)
-            self.progress = LessonProgress(
-                self.label, "done", 1.0, self._pupil(self.label, Samples.join(blocks))
-            )
+            said = self._pupil(self.label, Samples.join(blocks))
+            self.progress = replace(self.progress, phase="done", progress=1.0, detail=said)
+
+    def _has_enough(self) -> bool:
+        return False
 
     def _progress_at(self, elapsed_s: float) -> LessonProgress:
         if elapsed_s < 0:
@@ -103,6 +112,43 @@ class LiveLesson:
         left_s = max(self._seconds - elapsed_s, 0)
         detail = f"Keep doing {self.label}: {_whole(left_s)} s to go"
         return LessonProgress(self.label, "recording", 1 - left_s / self._seconds, detail)
+
+
+class GestureLesson(LiveLesson):
+    """Ends as soon as it has caught enough takes."""
+
+    _takes, _looked_at_s = 0, -math.inf
+
+    def _has_enough(self) -> bool:
+        return self._takes >= WANTED_TAKES
+
+    def _progress_at(self, elapsed_s: float) -> LessonProgress:
+        if elapsed_s < 0:
+            return replace(super()._progress_at(elapsed_s), wanted_takes=WANTED_TAKES)
+        if self._blocks and elapsed_s - self._looked_at_s >= _LOOK_EVERY_S:
+            self._blocks, self._looked_at_s = [Samples.join(self._blocks)], elapsed_s
+            self._takes = min(len(takes_in(self._blocks[0], has_ended=False)), WANTED_TAKES)
+        detail = (
+            f"Caught take {self._takes} of {WANTED_TAKES}. Do {self.label} again, then hold still."
+            if self._takes
+            else f"Do {self.label} once, then hold still."
+        )
+        share = self._takes / WANTED_TAKES
+        return LessonProgress(self.label, "recording", share, detail, self._takes, WANTED_TAKES)
+
+
+def start_lesson(
+    pupil: Callable[..., str],
+    label: str,
+    seconds: float | None,
+    countdown_s: float,
+    role: Role | None,
+    gesture: bool,
+) -> LiveLesson:
+    """`pupil` takes the arguments of `learn` that follow the recogniser."""
+    kind, usual_s = (GestureLesson, GESTURE_LESSON_S) if gesture else (LiveLesson, LESSON_S)
+    taught = partial(pupil, role=role, gesture=gesture)
+    return kind(label, usual_s if seconds is None else seconds, countdown_s, taught)
 
 
 def lesson_in(blocks: Iterable[Samples], label: str, name: str) -> Samples:
@@ -157,10 +203,16 @@ def _spelling(label: str) -> str:
     return label.strip().casefold().rstrip(".")
 
 
-def learn(recogniser: Recogniser, label: str, samples: Samples, role: Role | None = None) -> str:
+def learn(
+    recogniser: Recogniser, label: str, samples: Samples, role: Role | None = None, gesture: bool = False
+) -> str:
     """Every lesson ends here. Say what was learnt, then any warning."""
-    lesson = recogniser.teach(label, samples, role)
-    said = f"Learnt {lesson.label} from {lesson.seconds:.0f} s."
+    if gesture:
+        lesson = recogniser.teach_gesture(label, samples)
+        said = f"Learnt the gesture {lesson.label} from {lesson.takes} takes."
+    else:
+        lesson = recogniser.teach(label, samples, role)
+        said = f"Learnt {lesson.label} from {lesson.seconds:.0f} s."
     if lesson.left_out_s >= 1:
         said += f" Left out {lesson.left_out_s:.0f} s that showed something else."
     if lesson.resembles:
@@ -169,6 +221,45 @@ def learn(recogniser: Recogniser, label: str, samples: Samples, role: Role | Non
             "Teach both, or wear the sensor where they differ more."
         )
     return said
+
+
+def undo(recogniser: Recogniser, wearer: str) -> str:
+    state = recogniser.state()
+    if not state.lessons:
+        raise EdgeHarError(f"{wearer} has not been taught anything, so there is no lesson to undo.")
+    recogniser.restore(replace(state, lessons=state.lessons[:-1]))
+    return f"Undid the last lesson of {wearer}, which taught {state.lessons[-1].label}."
+
+
+def forget(recogniser: Recogniser, wearer: str, label: str) -> str:
+    label, taught = check_name(label, "label"), taught_labels(recogniser.lessons)
+    label = next((known for known in taught if known.casefold() == label.casefold()), label)
+    if label not in taught:
+        remedy = f"Name one of: {', '.join(taught)}." if taught else "There is nothing to forget."
+        raise EdgeHarError(f"{wearer} has not been taught {label}. {remedy}")
+    recogniser.forget(label)
+    return f"Forgot what {wearer} taught about {label}."
+
+
+def answer_without_profile(recogniser: Recogniser, request: dict[str, Any]) -> str:
+    if request["do"] == "undo":
+        return undo(recogniser, "this wearer")
+    if request["do"] == "forget":
+        return forget(recogniser, "this wearer", request["label"])
+    raise EdgeHarError("This run keeps no profiles. Start it with --wearer NAME.")
+
+
+def said_in(reply: dict[str, Any]) -> str:
+    """What a reply said, after its warnings; or its error."""
+    for warning in reply["warnings"]:
+        warn(warning)
+    if "error" in reply:
+        raise EdgeHarError(reply["error"])
+    return str(reply["said"])
+
+
+def taught_labels(lessons: Iterable[Lesson]) -> list[str]:
+    return list(dict.fromkeys(lesson.label for lesson in lessons))
 
 
 def _whole(seconds: float) -> int:

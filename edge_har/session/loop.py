@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import asdict
@@ -16,13 +17,13 @@ from edge_har.analysers.posture import Posture
 from edge_har.analysers.steps import Steps
 from edge_har.analysers.wear import Wear
 from edge_har.errors import EdgeHarError
-from edge_har.events import End, Event, Motion, Status
+from edge_har.events import End, Event, Motion, Prediction, Status, WearerChange
 from edge_har.model.manifest import Manifest, Role
 from edge_har.outputs import Output
 from edge_har.recogniser import Recogniser
 from edge_har.session.interrupts import Interrupts
-from edge_har.session.lesson import LiveLesson, learn
-from edge_har.session.settings import COUNTDOWN_S, LESSON_S
+from edge_har.session.lesson import LiveLesson, answer_without_profile, learn, said_in, start_lesson
+from edge_har.session.settings import COUNTDOWN_S
 from edge_har.signal.samples import NO_SAMPLES, Samples
 
 if TYPE_CHECKING:
@@ -56,6 +57,7 @@ class Session(ExitStack):
         self._interrupts = Interrupts()
         self._lesson: LiveLesson | None = None
         self._latest = NO_SAMPLES
+        self._wearer: str | None = None  # as the outputs were last told
         self.callback(source.close)
         self.callback(self._save)
 
@@ -90,9 +92,14 @@ class Session(ExitStack):
 
     def snapshot(self) -> dict[str, Any]:
         with self.lock:
+            lessons = self.recogniser.lessons
+            counts = Counter((one.label, "gesture" if one.is_gesture else "activity") for one in lessons)
             return {
                 "labels": self.recogniser.labels,
                 "wearer": self.wearers and self.wearers.current,
+                "wearers": self.wearers.names() if self.wearers else [],
+                "taught": [{"label": k[0], "kind": k[1], "lessons": n} for k, n in counts.items()],
+                "undoable": lessons[-1].label if lessons else None,
                 "source": asdict(self.source.info),
                 "learnt": self.recogniser.learnt().sentences(),
                 "teaching": self._lesson and asdict(self._lesson.progress),
@@ -101,10 +108,11 @@ class Session(ExitStack):
     def teach(
         self,
         label: str,
-        seconds: float = LESSON_S,
+        seconds: float | None = None,
         countdown_s: float = COUNTDOWN_S,
         wearer: str | None = None,
         role: Role | None = None,
+        gesture: bool = False,
     ) -> LiveLesson:
         """Start a lesson and return at once. It goes to `wearer`, or to whoever is the wearer now."""
         with self.lock:
@@ -114,8 +122,41 @@ class Session(ExitStack):
             pupil = (
                 partial(wearers.teach, wearers.named(wearer)) if wearers else partial(learn, self.recogniser)
             )
-            self._lesson = LiveLesson(label, seconds, countdown_s, partial(pupil, role=role))
+            self._lesson = start_lesson(pupil, label, seconds, countdown_s, role, gesture)
             return self._lesson
+
+    def cancel_lesson(self) -> str:
+        return self._ask("cancel")
+
+    def undo_lesson(self) -> str:
+        return self._ask("undo")
+
+    def forget(self, label: str) -> str:
+        return self._ask("forget", label=label)
+
+    def use_wearer(self, name: str) -> str:
+        return self._ask("use", wearer=name)
+
+    def answer(self, request: dict[str, Any]) -> dict[str, Any]:
+        """As `Wearers.answer`, and it can "cancel" the lesson too."""
+        with self.lock:
+            lesson, do = self._lesson, request["do"]
+            is_under_way = lesson and not lesson.progress.is_over
+            if do == "cancel":
+                if not (lesson and is_under_way):
+                    raise EdgeHarError("No lesson is under way. One that has ended can be undone.")
+                lesson.cancel()
+                reply = {"said": lesson.progress.detail, "warnings": []}
+            elif self.wearers:
+                reply = self.wearers.answer(request)
+            else:
+                reply = {"said": answer_without_profile(self.recogniser, request), "warnings": []}
+            if do in ("use", "undo", "forget", "reset") and "said" in reply and not is_under_way:
+                self._lesson = None  # its outcome no longer holds
+            return reply
+
+    def _ask(self, do: str, **details: str) -> str:
+        return said_in(self.answer({"do": do, "wearer": None, **details}))
 
     def _step(self, item: Samples | Status) -> list[Event]:
         if isinstance(item, Status):
@@ -130,6 +171,10 @@ class Session(ExitStack):
 
     def _analyse(self, samples: Samples, events: list[Event]) -> list[Event]:
         with self._interrupts, self.lock:
+            if self.wearers and self.wearers.live and self.wearers.live.wearer != self._wearer:
+                self._wearer = self.wearers.live.wearer
+                t_s = float(self._latest.t_s[-1]) if len(self._latest) else 0.0
+                events = [WearerChange(t_s, self._latest.unix_s(t_s), self._wearer), *events]
             events = [one for one in analyse(self._analysers, samples, events) if not isinstance(one, Motion)]
             if len(samples):
                 self._latest, self.source.wanted_s = samples, self.recogniser.next_t_s
@@ -138,7 +183,7 @@ class Session(ExitStack):
                     self._lesson.push(status)
                 self._lesson.push(samples)
             if self.wearers and self.wearers.live:
-                self.wearers.live.tick(has_adapted=bool(events and len(samples)))
+                self.wearers.live.tick(has_adapted=any(isinstance(one, Prediction) for one in events))
         for event in events:
             for output in self._outputs:
                 output.emit(event)

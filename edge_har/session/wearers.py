@@ -15,7 +15,7 @@ from edge_har.names import check_name
 from edge_har.outputs.screen import warn
 from edge_har.recogniser import Recogniser
 from edge_har.sensors.links.ports import stable_path
-from edge_har.session.lesson import learn
+from edge_har.session.lesson import forget, learn, taught_labels, undo
 from edge_har.session.profile_keeper import UNFIT_STATE_ERRORS, ProfileKeeper
 from edge_har.session.settings import Settings
 from edge_har.signal.samples import Samples
@@ -60,9 +60,14 @@ class Wearers:
     def named(self, wearer: str | None) -> str:
         return self.current if wearer is None else check_name(wearer, "wearer name")
 
-    def teach(self, wearer: str, label: str, samples: Samples, role: Role | None = None) -> str:
+    def names(self) -> list[str]:
+        return sorted({*self._store.names(), self.current})
+
+    def teach(
+        self, wearer: str, label: str, samples: Samples, role: Role | None = None, gesture: bool = False
+    ) -> str:
         keeper = self._resume(wearer)
-        said = learn(keeper.recogniser, label, samples, role)
+        said = learn(keeper.recogniser, label, samples, role, gesture)
         keeper.save()
         return f"{said}\nSaved for the wearer {wearer}."
 
@@ -90,9 +95,14 @@ class Wearers:
             "show": lambda: self._show(wearer),
             "use": lambda: self._use(wearer),
             "learn": lambda: self.teach(
-                wearer, request["label"], unpack_samples(request["samples"]), request.get("role")
+                wearer,
+                request["label"],
+                unpack_samples(request["samples"]),
+                request.get("role"),
+                bool(request.get("gesture")),
             ),
-            "forget": lambda: self._forget(wearer, check_name(request["label"], "label")),
+            "forget": lambda: self._unlearn(wearer, forget, request["label"]),
+            "undo": lambda: self._unlearn(wearer, undo),
             "reset": lambda: self._reset(wearer, request["keep_lessons"]),
             "export": lambda: pack(self._read(wearer)),
             "import": lambda: self._import(
@@ -105,6 +115,9 @@ class Wearers:
 
     def _use(self, wearer: str) -> str:
         with self._store.locked():
+            for name in {wearer, self.current} if self.live else ():  # so that both can be chosen again
+                if not self._store.path(name).exists():
+                    self._store.write(name, Profile(WearerState()))
             self._store.make_current(wearer)
         if self.live:
             self.live = ProfileKeeper(self._store, wearer, self.live.recogniser, self._sensor)
@@ -115,7 +128,7 @@ class Wearers:
         for name in self._store.names():
             if profile := self._store.load(name):
                 notes = ["current"] if name == self.current else []
-                if taught := _taught_labels(profile.state):
+                if taught := taught_labels(profile.state.lessons):
                     notes.append(f"taught {', '.join(taught)}")
                 lines.append(f"{name} ({'; '.join(notes)})" if notes else name)
         return "\n".join(lines) or f"No profiles in {self._store.folder} yet. `run` and `teach` make them."
@@ -125,16 +138,13 @@ class Wearers:
         learnt = self._resume(wearer).recogniser.learnt()
         return "\n".join([f"Wearer {wearer}, in {self._store.path(wearer)}", *learnt.sentences()])
 
-    def _forget(self, wearer: str, label: str) -> str:
-        taught = _taught_labels(self._read(wearer))
-        label = next((known for known in taught if known.casefold() == label.casefold()), label)
-        if label not in taught:
-            remedy = f"Name one of: {', '.join(taught)}." if taught else "There is nothing to forget."
-            raise EdgeHarError(f"{wearer} has not been taught {label}. {remedy}")
+    def _unlearn(self, wearer: str, action: Callable[..., str], *details: str) -> str:
+        if not (self.live and self.live.wearer == wearer):
+            self._read(wearer)
         keeper = self._resume(wearer)
-        keeper.recogniser.forget(label)
+        said = action(keeper.recogniser, wearer, *details)
         keeper.save()
-        return f"Forgot what {wearer} taught about {label}."
+        return said
 
     def _reset(self, wearer: str, keep_lessons: bool) -> str:
         with self._store.locked():
@@ -179,7 +189,3 @@ class Wearers:
         names = self._store.names()
         remedy = f"Name one of: {', '.join(names)}." if names else "`edge-har run` and `teach` make one."
         return EdgeHarError(f"{wearer} has no profile in {self._store.folder}. {remedy}")
-
-
-def _taught_labels(state: WearerState) -> list[str]:
-    return list(dict.fromkeys(lesson.label for lesson in state.lessons))

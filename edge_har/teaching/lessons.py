@@ -37,6 +37,7 @@ class LessonReport:
     seconds: float
     resembles: str | None  # a label that it may be confused with
     left_out_s: float = 0.0  # of some other activity
+    takes: int = 0  # of a gesture
 
 
 @dataclass(frozen=True)

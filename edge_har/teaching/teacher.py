@@ -36,6 +36,7 @@ from edge_har.teaching.lessons import (
     within,
 )
 from edge_har.teaching.postures import NEAR_DEG, Posture, Postures
+from edge_har.teaching.takes import LEAST_TAKES, MOST_TAKES, WANTED_TAKES, takes_in
 
 MAX_LESSONS = 100
 _JUDGED_WINDOWS = 300
@@ -58,11 +59,13 @@ class Teacher:
 
     def restore(self, lessons: list[Lesson], stored: Arrays) -> None:
         """Take these lessons, keeping even those that this model can make nothing of."""
-        self.labels, self.lessons = self._manifest.labels, list(lessons)
+        self.labels, self.lessons = self._manifest.labels, tuple(lessons)
         self.roles: dict[str, Role] = dict(self._manifest.roles)
         self._examples: list[Examples] = []
         self._postures = Postures(self._manifest)
         for lesson in lessons:
+            if lesson.is_gesture:
+                continue
             if windows := evenly(windows_of(lesson.samples, self._manifest), MAX_WINDOWS):
                 self._add(lesson, self._read(self._spelt(lesson.label), windows), windows)
         self._index()
@@ -78,11 +81,9 @@ class Teacher:
         return {k: sum(duration_s(one.samples) for one in self.lessons if one.label == k) for k in labels}
 
     def teach(self, label: str, samples: Samples, role: Role | None) -> LessonReport:
-        label = self._spelt(check_name(label, "label"))
+        label = self._admitted(label, is_gesture=False)
         if role not in (None, *get_args(Role)):
             raise EdgeHarError(f"There is no role {role!r}. Choose from {', '.join(get_args(Role))}.")
-        if len(self.lessons) >= MAX_LESSONS:
-            raise EdgeHarError(f"A wearer can have at most {MAX_LESSONS} lessons. Forget a label first.")
         if samples.labels is not None:  # rows that bear the label are the lesson, if there are any
             own = np.isin(
                 samples.labels, [x for x in set(samples.labels) if x.casefold() == label.casefold()]
@@ -99,12 +100,36 @@ class Teacher:
             )
         examples = self._read(label, windows)
         resembles = self._look_alike(examples)
-        self.lessons.append(lesson)
+        self.lessons += (lesson,)
         self._add(lesson, examples, windows)
         self._index()
         seconds = duration_s(samples)
         kept_s = seconds * (len(lesson.samples) / len(whole))
         return LessonReport(label, len(windows), kept_s, resembles, seconds - kept_s)
+
+    def teach_gesture(self, label: str, samples: Samples) -> LessonReport:
+        label = self._admitted(label, is_gesture=True)
+        takes = takes_in(samples)[:MOST_TAKES]
+        if len(takes) < LEAST_TAKES:
+            raise EdgeHarError(
+                f"Nothing was learnt about {label}: {len(takes)} takes were found. Make the gesture "
+                f"{WANTED_TAKES} times, and hold still for a second after each."
+            )
+        self.lessons += (Lesson(label, replace(Samples.join(takes), labels=None), is_gesture=True),)
+        return LessonReport(label, 0, sum(map(duration_s, takes)), None, takes=len(takes))
+
+    def _admitted(self, label: str, is_gesture: bool) -> str:
+        """The label as it is spelt already, if there is room for this lesson."""
+        label = self._spelt(check_name(label, "label"))
+        if len(self.lessons) >= MAX_LESSONS:
+            raise EdgeHarError(f"A wearer can have at most {MAX_LESSONS} lessons. Forget a label first.")
+        if label in (self.labels if is_gesture else self._gestures()):
+            kind = "an activity" if is_gesture else "a gesture"
+            raise EdgeHarError(f"{label} is the name of {kind} already. Choose another name.")
+        return label
+
+    def _gestures(self) -> list[str]:
+        return [lesson.label for lesson in self.lessons if lesson.is_gesture]
 
     def _trimmed(self, label: str, samples: Samples) -> Samples:
         """Without whatever else the wearer did, such as getting ready."""
@@ -152,7 +177,8 @@ class Teacher:
         return revised
 
     def _spelt(self, label: str) -> str:
-        return next((known for known in self.labels if known.casefold() == label.casefold()), label)
+        names = [*self.labels, *self._gestures()]
+        return next((known for known in names if known.casefold() == label.casefold()), label)
 
     def _split_still(self, window: Window, probabilities: F32, still: int) -> None:
         """Hand the probability of rest to the taught postures."""
