@@ -10,6 +10,7 @@ if TYPE_CHECKING:  # `--help` imports this module, and should not pay for numpy
     from edge_har.signal.samples import Samples
 
 STALLED_S = 15.0  # without a call, when a live loop makes one every second
+SEATED = ("sitting", "sitting_or_lying")  # the postures that count as sitting
 
 
 class Output:

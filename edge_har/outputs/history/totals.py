@@ -6,11 +6,11 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from edge_har.events import Stretch
+from edge_har.outputs import SEATED
 from edge_har.outputs.history.days import Day
 
 # Walking bouts by length: each name, and the seconds that its bouts stay below.
 WALK_LENGTHS = {"under_10_s": 10.0, "10_to_30_s": 30.0, "30_to_60_s": 60.0, "over_60_s": float("inf")}
-_SEATED = ("sitting", "sitting_or_lying")
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Totals:
         steps = [one.steps for one in stretches if one.steps is not None]
         walks_s = _runs_s(one for one in stretches if one.cadence_spm is not None)
         lengths = Counter(next(name for name, most_s in WALK_LENGTHS.items() if s < most_s) for s in walks_s)
-        longest_s = max(_runs_s(one for one in stretches if one.posture in _SEATED), default=0.0)
+        longest_s = max(_runs_s(one for one in stretches if one.posture in SEATED), default=0.0)
         rises, sits = sum(one.rises for one in stretches), sum(one.sits for one in stretches)
         can_see_rises = bool(postures or rises or sits)  # at the wrist, none found is not none made
         return cls(
@@ -54,7 +54,7 @@ class Totals:
             rises=rises if can_see_rises else None,
             sits=sits if can_see_rises else None,
             rise_seconds=sum(one.rise_s for one in stretches) / rises if rises else None,
-            longest_sitting_minutes=longest_s / 60 if postures.keys() & {"standing", *_SEATED} else None,
+            longest_sitting_minutes=longest_s / 60 if postures.keys() & {"standing", *SEATED} else None,
             enmo_mg=_mean(stretches, lambda one: one.enmo_mg),
         )
 

@@ -1,0 +1,1 @@
+"""Actions: the user's own commands, run when something happens."""
