@@ -10,6 +10,10 @@ from edge_har.session.settings import DEFAULT_HTTP, TYPES, BackendName, Settings
 
 BACKEND_CHOICES = get_args(BackendName)
 MODEL, PLACE = ("model", "backend", "provider"), ("state_dir", "name")
+_ON = (
+    "run COMMAND, with no shell, on start:LABEL, end:LABEL, lasted:LABEL,minutes=N, gesture:LABEL, "
+    "repetition:LABEL, set:LABEL, rise, sit or state:STATE; may be repeated"
+)
 _FLAGS = {one.name: one.metadata for one in fields(Settings) if one.metadata}
 
 
@@ -26,7 +30,9 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
     add_source_arguments(parser, required=False)
     outputs = [name for name in _FLAGS if name.startswith(("log", "http", "mqtt"))]
     add_flags(parser, *(name for name in _FLAGS if name not in outputs))
-    add_flags(parser.add_argument_group("further outputs"), *outputs)
+    further = parser.add_argument_group("further outputs")
+    further.add_argument("--on", nargs=2, action="append", metavar=("EVENT", "COMMAND"), help=_ON)
+    add_flags(further, *outputs)
     parser.add_argument("--config", type=Path, metavar="FILE", help="settings in TOML; flags override them")
 
 

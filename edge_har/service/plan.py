@@ -14,14 +14,18 @@ from typing import Any
 
 import edge_har
 from edge_har.errors import EdgeHarError
+from edge_har.outputs.actions.rules import parse_rules
 from edge_har.sensors.links import LinkOptions, make_link
 from edge_har.service.places import Instance, installed, same_device
-from edge_har.session.settings import read_settings
+from edge_har.session.settings import anchored, read_settings
 from edge_har.toml_file import to_toml
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,47}")
 # The sandbox replaces these with empty folders; what the service needs from them is bound back in.
 HIDDEN = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")
+
+_NO_FILES = "ProtectSystem=strict\nProtectHome=tmpfs\nPrivateTmp=yes\n"
+_USERS_FILES = "ProtectSystem=full\n"  # for a user's own actions, which must work as they did in a terminal
 
 # Left out on purpose: PrivateDevices, ProtectClock and DeviceAllow hide a port that appears later;
 # ProcSubset hides /proc/cpuinfo, without which the runtimes crash on ARM; PrivateUsers drops groups.
@@ -29,9 +33,6 @@ SANDBOX = """\
 UMask=0077
 CapabilityBoundingSet=
 NoNewPrivileges=yes
-ProtectSystem=strict
-ProtectHome=tmpfs
-PrivateTmp=yes
 RemoveIPC=yes
 ProtectControlGroups=yes
 ProtectHostname=yes
@@ -80,8 +81,14 @@ def make_plan(settings: dict[str, Any]) -> Plan:
     user_id = os.getuid() or int(os.environ.get("SUDO_UID") or 0)
     user = pwd.getpwuid(user_id) if user_id else None
     wanted = [*access.groups, *(("video", "render") if "provider" in settings else ())]
+    if "on" in settings:
+        settings = settings | {"on": anchored(settings["on"], Path.cwd())}
+        readable += [rule.program(user and user.pw_dir) for rule in parse_rules(settings["on"])]
+        wanted += [] if user else ["gpio", "audio"]
+    is_open = "on" in settings and user is not None
+    hidden = [] if is_open else _hidden([*_python_paths(), *readable])
     groups = [name for name in wanted if name in {group.gr_name for group in grp.getgrall()}]
-    network = "mqtt" in settings or "http" in settings or access.network
+    network = settings.keys() & {"mqtt", "http", "on"} or access.network
     command = [sys.executable, "-m", "edge_har", "run", "--config", str(instance.config_path)]
     # Not %d, which the systemd of JetPack 6 lacks.
     secret_flags = [f"--{flag}=${{CREDENTIALS_DIRECTORY}}/{flag}" for flag in secrets]
@@ -102,9 +109,9 @@ def make_plan(settings: dict[str, Any]) -> Plan:
         f"StateDirectory=edge-har/{instance.name}",
         "StateDirectoryMode=0700",
         *(f"LoadCredential={flag}:{_plain(str(path))}" for flag, path in secrets.items()),
-        *(f"BindReadOnlyPaths={_word(str(path))}" for path in _hidden([*_python_paths(), *readable])),
+        *(f"BindReadOnlyPaths={_word(str(path))}" for path in hidden),
         *(f"BindPaths={_word(str(path))}" for path in writable),
-        f"\n{SANDBOX}\n[Install]\nWantedBy=multi-user.target\n",
+        f"\n{_USERS_FILES if is_open else _NO_FILES}{SANDBOX}\n[Install]\nWantedBy=multi-user.target\n",
     ]
     heading = f"# To apply a change: sudo edge-har service install --config {instance.config_path}\n"
     config = heading + to_toml({**settings, **paths, "device": device, "name": instance.name})

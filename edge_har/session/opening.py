@@ -16,6 +16,7 @@ from edge_har.session.loop import Session
 from edge_har.session.settings import Settings, read_settings
 
 if TYPE_CHECKING:
+    from edge_har.outputs.actions.rules import Rule
     from edge_har.outputs.mqtt.broker import Broker, Node
     from edge_har.outputs.web.access import Access
 
@@ -66,6 +67,7 @@ def settle(config: Settings | str | Path | None, given: dict[str, Any]) -> Setti
         if main in ("mqtt", "http", "log") and not getattr(settings, main):
             flag = name.replace("_", "-")
             raise EdgeHarError(f"--{flag} does nothing without a --{main}. Give one.")
+    _rules(settings)
     if settings.mqtt:
         _broker_and_node(settings)
         with needs_extra("mqtt", "--mqtt"):
@@ -83,6 +85,10 @@ def open_analysers(settings: Settings) -> list[Analyser]:
 
 def open_outputs(settings: Settings, session: Session) -> Iterator[Output]:
     delivery, earlier = None, []
+    if settings.on:
+        from edge_har.outputs.actions.output import Actions
+
+        yield Actions(_rules(settings), session, bool(settings.device), session.is_patient)
     if settings.log:
         from edge_har.outputs.history.log import BoutLog
 
@@ -110,6 +116,14 @@ def open_outputs(settings: Settings, session: Session) -> Iterator[Output]:
             yield ControlServer(session, settings)
         except OSError as error:
             warn(f"teach and record cannot reach this run. {explain(error)}")
+
+
+def _rules(settings: Settings) -> "list[Rule]":
+    if not settings.on:
+        return []
+    from edge_har.outputs.actions.rules import parse_rules
+
+    return parse_rules(settings.on)
 
 
 def _broker_and_node(settings: Settings) -> "tuple[Broker, Node]":

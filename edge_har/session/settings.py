@@ -14,6 +14,7 @@ if TYPE_CHECKING:  # `--help` imports this module, and should not pay for numpy
     from edge_har.sensors.source import Source
 
 BackendName = Literal["auto", "onnx", "tflite"]
+Actions = tuple[tuple[str, ...], ...]  # each an event, a command and perhaps the folder that it runs in
 DEFAULT_BATCH, DEFAULT_HTTP = 180, "127.0.0.1:8080"
 LESSON_S, COUNTDOWN_S = 10.0, 3.0
 _METHODS = "stream suits live use (default); oftta is the published batch method; off is the network alone"
@@ -48,6 +49,7 @@ class Settings:
     analysers: str | None = _flag("NAMES", "analysers from other packages, with commas between")
     state_dir: Path | None = _flag("DIR", "where profiles are (default: ~/.local/state/edge-har)")
     name: str | None = _flag("NAME", "the name of this sensor's run or service, where there are several")
+    on: Actions | None = None
     log: Path | None = _flag("FILE", "append bouts of activity, for `edge-har summary`")
     log_limit: float | None = _flag("MB", "delete the oldest bouts past this size (default: never)")
     http: str | None = _flag("[HOST:]PORT", f"serve the page, its API and /metrics (default: {DEFAULT_HTTP})")
@@ -123,11 +125,29 @@ def read_settings(path: Path) -> dict[str, Any]:
             value = _typed(name, value)
         except EdgeHarError as error:
             raise EdgeHarError(f"{path}: {error}") from error
+        value = anchored(value, path.parent) if name == "on" else value
         given[name] = path.parent / value.expanduser() if isinstance(value, Path) else value
     return given
 
 
+def anchored(actions: Actions, folder: Path) -> Actions:
+    """With this as the folder of those that have none."""
+    return tuple((event, command, str(folder.absolute().joinpath(*own))) for event, command, *own in actions)
+
+
+def _actions(value: object) -> Actions:
+    rows = list(value.items()) if isinstance(value, dict) else value
+    if isinstance(rows, list | tuple) and all(
+        isinstance(row, list | tuple) and len(row) in (2, 3) and all(isinstance(cell, str) for cell in row)
+        for row in rows
+    ):
+        return tuple(map(tuple, rows))
+    raise EdgeHarError('on has the wrong form. Under [on], write lines like "gesture:flick" = "./light.sh".')
+
+
 def _typed(name: str, value: object) -> Any:
+    if name == "on":
+        return _actions(value)
     kind = TYPES[name]
     text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
     if get_origin(kind) is Literal:
