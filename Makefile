@@ -50,5 +50,5 @@ $(BIN)/pip:
 	@touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) '.[tflite,i2c,mqtt,web,cbor,ros,cluster,train,dev]'
+	$(INSTALL) '.[tflite,ble,i2c,mqtt,web,cbor,ros,cluster,train,dev]'
 	@touch $@

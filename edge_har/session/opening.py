@@ -16,8 +16,9 @@ from edge_har.session.loop import Session
 from edge_har.session.settings import Settings, read_settings
 
 if TYPE_CHECKING:
+    from edge_har.broker import Broker
     from edge_har.outputs.actions.rules import Rule
-    from edge_har.outputs.mqtt.broker import Broker, Node
+    from edge_har.outputs.mqtt.broker import Node
     from edge_har.outputs.web.access import Access
 
 

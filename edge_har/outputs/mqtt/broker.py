@@ -1,74 +1,33 @@
-"""Where the broker is, how to be let in, and this sensor's name and topics there."""
+"""This sensor's name and topics at the broker."""
 
 import hashlib
 import json
 import os
 import re
 import socket
-import ssl
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
 from edge_har import __version__
+from edge_har.broker import PASSWORD_VARIABLE, Broker, read_broker
 from edge_har.errors import EdgeHarError
 from edge_har.events import POSTURES
-from edge_har.outputs.secret import read_secret, require_private
+from edge_har.secret import read_secret
 
-PASSWORD_VARIABLE = "EDGE_HAR_MQTT_PASSWORD"
-_PORTS = {"mqtt": 1883, "mqtts": 8883}
 # The board's serial number comes first, since boards flashed from one image may share a machine id.
 _BOARD_IDS = (Path("/sys/firmware/devicetree/base/serial-number"), Path("/etc/machine-id"))
 
 
-@dataclass(frozen=True, slots=True)
-class Broker:
-    host: str
-    port: int
-    prefix: str = "edge-har"
-    user: str | None = None
-    password: bytes | None = field(default=None, repr=False)
-    tls: ssl.SSLContext | None = None
-
-    def __str__(self) -> str:
-        return f"{self.host}:{self.port}"
-
-
 def parse_broker(
-    url: str,
-    password_file: Path | None = None,
-    ca_file: Path | None = None,
-    cert_file: Path | None = None,
-    key_file: Path | None = None,
+    url: str, password_file: Path | None = None, *certificates: Path | None, **named: Any
 ) -> Broker:
-    """No message quotes the URL, in case someone has put a password in it."""
-    url = url if "://" in url else f"mqtt://{url}"
-    if ":" in url.partition("://")[2].rpartition("@")[0]:
-        raise EdgeHarError(
-            "A password in --mqtt shows in the process list. "
-            f"Remove it, and use --mqtt-password-file or {PASSWORD_VARIABLE}."
-        )
-    try:
-        parts = urlsplit(url)
-        host, default_port = parts.hostname or "", _PORTS[parts.scheme]
-        port = default_port if parts.port is None else parts.port
-        if not host.encode("idna") or not port or parts.query or "#" in url:
-            raise ValueError
-    except (ValueError, KeyError):
-        raise EdgeHarError(
-            "--mqtt is not a broker's URL. Write mqtt[s]://[USER@]HOST[:PORT][/PREFIX]."
-        ) from None
-    user = unquote(parts.username) if parts.username else None
-    password = read_secret(password_file, PASSWORD_VARIABLE)
-    if password and not user:
+    broker = read_broker(url, "--mqtt", "PREFIX", password_file, *certificates, **named)
+    if not broker.user and read_secret(password_file, PASSWORD_VARIABLE):
         raise EdgeHarError("The MQTT password needs a user name. Write --mqtt mqtt://USER@HOST.")
-    if parts.scheme == "mqtt" and (ca_file or cert_file or key_file):
-        raise EdgeHarError("Certificates are given, but mqtt:// is not encrypted. Write mqtts:// instead.")
-    tls = _tls(ca_file, cert_file, key_file) if parts.scheme == "mqtts" else None
-    return Broker(host, port, topic_prefix(unquote(parts.path).strip("/") or "edge-har"), user, password, tls)
+    return replace(broker, prefix=topic_prefix(broker.prefix.strip("/") or "edge-har"))
 
 
 def topic_prefix(text: str) -> str:
@@ -77,29 +36,6 @@ def topic_prefix(text: str) -> str:
             "An MQTT prefix has 1 to 200 characters, with no +, # or leading $. Choose another."
         )
     return text
-
-
-def _tls(ca_file: Path | None, cert_file: Path | None, key_file: Path | None) -> ssl.SSLContext:
-    """Verifies the broker's certificate and host name."""
-    if key_file and not cert_file:
-        raise EdgeHarError("--mqtt-key-file is half of a pair. Add --mqtt-cert-file.")
-    try:
-        context = ssl.create_default_context(cafile=ca_file)
-    except OSError as error:
-        raise EdgeHarError(
-            f"Cannot load {ca_file}: {error.strerror}. Give a certificate in PEM form."
-        ) from error
-    # Python 3.13 turned this on. It refuses an authority made as `man mosquitto-tls` says: no key usage.
-    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-    if cert_file:
-        require_private(key_file or cert_file)
-        try:
-            context.load_cert_chain(cert_file, key_file, password="")
-        except OSError as error:
-            raise EdgeHarError(
-                f"Cannot load {cert_file} and its key: {error.strerror}. Give PEM files with no passphrase."
-            ) from error
-    return context
 
 
 @dataclass(frozen=True, slots=True)

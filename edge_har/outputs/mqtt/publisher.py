@@ -12,16 +12,16 @@ from pathlib import Path
 from typing import Any
 
 from paho.mqtt.client import Client, MQTTMessage
-from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
+from edge_har.broker import Broker, new_client
 from edge_har.errors import explain
 from edge_har.events import WORKING_STATES, Change, Event, Prediction, Status
 from edge_har.outputs import STALLED_S, Output
 from edge_har.outputs.history.days import Entry
 from edge_har.outputs.history.today import Today
 from edge_har.outputs.mqtt.backlog import Backlog
-from edge_har.outputs.mqtt.broker import Broker, Node
+from edge_har.outputs.mqtt.broker import Node
 from edge_har.outputs.screen import warn
 
 MAX_QUEUED = 10_000
@@ -134,14 +134,10 @@ class Delivery:
         self._unacknowledged = 0
         self._closed = False
         self._problem: str | None = None
-        self._client = client = Client(CallbackAPIVersion.VERSION2, node.unique_id)
+        self._client = client = new_client(broker, node.unique_id)
         client.on_connect, client.on_connect_fail = self._on_connect, self._on_connect_fail
         client.on_disconnect, client.on_publish = self._on_disconnect, self._on_publish
         client.on_message = self._on_message
-        if broker.user:
-            client.username_pw_set(broker.user, broker.password)  # type: ignore[arg-type]  # bytes work too
-        if broker.tls:
-            client.tls_set_context(broker.tls)
         client.will_set(node.topic("availability"), "offline", qos=1, retain=True)
         client.max_inflight_messages_set(0)
         client.reconnect_delay_set(1, _LONGEST_RETRY_S)

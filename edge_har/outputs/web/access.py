@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from edge_har.errors import EdgeHarError
-from edge_har.outputs.secret import read_secret
+from edge_har.secret import read_secret
 
 TOKEN_VARIABLE = "EDGE_HAR_HTTP_TOKEN"
 _DEFAULT_HOST, _DEFAULT_PORT = "127.0.0.1", 8080
