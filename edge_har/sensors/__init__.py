@@ -1,16 +1,19 @@
 """Sensors and files, as sources of samples."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from edge_har.errors import UsageError
+from edge_har.sensors.named import parse_named
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from edge_har.sensors.links import BoardClock
+    from edge_har.sensors.live import LiveSource
     from edge_har.sensors.source import Source
 
 
@@ -36,7 +39,7 @@ def open_sensor(
     patient: bool = False,
     clock: "BoardClock" = time,
     **hints: "Unpack[Hints]",
-) -> "Source":
+) -> "LiveSource":
     """Listen to a serial port, a pyserial URL, `auto`, `-` (standard input), `i2c:BUS` or another link's URL.
 
     A device that is absent, silent or unplugged is waited for. One that is forbidden, busy or sends
@@ -58,3 +61,44 @@ def open_file(path: str | Path, **hints: "Unpack[Hints]") -> "Source":
     from edge_har.sensors.overrides import Overrides
 
     return FileSource(Path(path), Overrides.parse(**hints))
+
+
+def open_sensors(
+    devices: Mapping[str, object] | Iterable[str], *, clock: "BoardClock" = time, **keywords: Any
+) -> "Source":
+    """Several sensors on one body, as {name: device} or as NAME=DEVICE texts. Keywords are `open_sensor`'s."""
+    from edge_har.sensors.body import LiveBody, about
+
+    sensors = {}
+    with ExitStack() as on_failure:
+        for one in parse_named(devices):
+            with about(one.name):
+                own = open_sensor(one.place, clock=clock, **keywords | one.keywords())
+            sensors[one.name] = on_failure.enter_context(own)
+        on_failure.pop_all()
+    return LiveBody(sensors, clock)
+
+
+def open_files(
+    files: Mapping[str, object] | Iterable[str] | str | Path,
+    *,
+    channels: Sequence[str] = (),
+    **hints: "Unpack[Hints]",
+) -> "Source":
+    """Several sensors on one body, as {name: path}, as NAME=PATH texts, or in one file that may hold several.
+
+    A file with columns for each is read column by column as it stands, if that gives these `channels`.
+    """
+    from edge_har.sensors.body import about
+    from edge_har.sensors.files.body import FileBody, open_whole
+    from edge_har.sensors.files.source import FileSource
+    from edge_har.sensors.overrides import Overrides
+
+    if isinstance(files, str | Path):
+        return open_whole(Path(files), Overrides.parse(**hints), channels)
+    sensors = {}
+    for one in parse_named(files):
+        own = {name: value for name, value in (hints | one.keywords()).items() if name != "baud"}
+        with about(one.name):
+            sensors[one.name] = FileSource(Path(one.place), Overrides.parse(**own))
+    return FileBody(sensors)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeVar
 
 from edge_har.events import State, Status
@@ -31,8 +31,11 @@ class SourceInfo:
     dropped_bytes: int = 0
     reconnects: int = 0
     notes: tuple[str, ...] = ()
+    sensors: dict[str, str] = field(default_factory=dict)  # a line on each, if it is a body of several
 
     def describe(self) -> str:
+        if self.sensors:
+            return "; ".join(f"{name}: {line}" for name, line in self.sensors.items())
         gyro = (
             f"rotation in {self.gyro_unit}" if self.gyro_unit else "gyro unused until motion shows its unit"
         )
@@ -64,6 +67,11 @@ class Source(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    @property
+    def last_s(self) -> float:
+        """The time of the latest reading, usable or not."""
+        return self.interpreter.last_s
 
     @property
     def warnings(self) -> list[str]:

@@ -63,6 +63,11 @@ def several_sensors(sensors: Sequence[str]) -> str:
     return f"Its sensors are {', '.join(filter(None, sensors))}. Choose one with --sensor NAME."
 
 
+def sensors_listed(message: str) -> list[str]:
+    """The sensors that a message from `several_sensors` names."""
+    return match[1].split(", ") if (match := re.search(r"Its sensors are (.+)\. Choose one", message)) else []
+
+
 def why_no_axes(channels: Sequence[str]) -> str:
     """Why channels that lack `ax`, `ay` and `az` are of no use to a model that needs those."""
     triples = find_triples(channels)

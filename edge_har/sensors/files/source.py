@@ -15,9 +15,11 @@ from edge_har.sensors.interpreter import Interpreter
 from edge_har.sensors.overrides import Overrides
 from edge_har.sensors.problem import Problem
 from edge_har.sensors.source import Source, SourceInfo
-from edge_har.signal.samples import Samples
+from edge_har.signal.samples import ACC, Samples
+from edge_har.signal.triples import sensors_listed, why_no_axes
 
 _BRIEF_S = 2.5  # a shorter unusable start costs no more than the first window
+_ONE_SENSOR = (".cwa", ".gt3x", ".zip")  # not worth opening twice
 _PATIENCE_S = 600.0  # how far to look for usable samples before refusing the file
 
 
@@ -56,6 +58,18 @@ class FileSource(Source):
         """Roughly, and 0 for a folder, a zip or a bag."""
         reader = self.logger or (self._reader if self._path.suffix.lower() != ".zip" else None)
         return reader.bytes_read / self._path.stat().st_size if reader and self._path.is_file() else 0.0
+
+    def sensors_held(self) -> list[str]:
+        """Their names, if the file starts with several and none is plainly the main one."""
+        if not self._path.is_file() or self._path.suffix.lower() in _ONE_SENSOR:  # a pipe is read only once
+            return []
+        try:
+            with FileSource(self._path, self._overrides) as peek:
+                first = next(peek._blocks(), None)
+        except EdgeHarError as error:
+            return sensors_listed(str(error))
+        channels = first.layout.channels if first else ACC
+        return [] if channels[: len(ACC)] == ACC else sensors_listed(why_no_axes(channels))
 
     def events(self) -> Iterator[Samples | Status]:
         """Raises `EdgeHarError` if no part of the file is usable; an unusable part is only skipped."""
