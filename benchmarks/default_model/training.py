@@ -33,9 +33,8 @@ _MIRROR = torch.tensor([1.0, 1, -1, 1, -1, -1, 1, 1])  # left for right, after t
 # It shows the trunk in many guises and the lower leg in one.
 _LABEL_BIAS = {"still": 0.8, "downstairs": -0.45, "cycling": -0.7, "jumping": -0.6}
 _PLACEMENT_BIAS = {"thigh": -0.3, "wrist": 0.9, "lower_leg": 2.5}
-# It has seen so many kinds of walk that a wearer's second kind is no rival, and EDTN gains it nothing.
 _ADAPTATION: dict[str, float] = {
-    **{"edtn_strength": 0, "support_weight": 0.3, "own_weight": 0.7, "rivalry": 0, "steadiness": 0},
+    **{"support_weight": 0.3, "own_weight": 0.7},
     **{"stay": 0.95, "hold": 0.75, "evidence": 0.6, "habit": 0.3, "sharpness": 0.6},
 }
 
