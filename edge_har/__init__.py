@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from edge_har.outputs import Output as Output
     from edge_har.recogniser import Recogniser as Recogniser
     from edge_har.sensors import open_file as open_file
+    from edge_har.sensors import open_files as open_files
     from edge_har.sensors import open_sensor as open_sensor
+    from edge_har.sensors import open_sensors as open_sensors
     from edge_har.session.loop import Session as Session
     from edge_har.session.opening import open_run as open_run
     from edge_har.session.profile_keeper import ProfileKeeper as ProfileKeeper
@@ -35,7 +37,7 @@ _HOMES = {
     "model.file": ["load_model", "save_model"],
     "outputs": ["Output"],
     "recogniser": ["Recogniser"],
-    "sensors": ["open_file", "open_sensor"],
+    "sensors": ["open_file", "open_files", "open_sensor", "open_sensors"],
     "session.loop": ["Session"],
     "session.opening": ["open_run"],
     "session.profile_keeper": ["ProfileKeeper"],

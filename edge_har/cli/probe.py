@@ -27,20 +27,29 @@ def main(args: argparse.Namespace) -> int:
     if args.device is None and args.file is None:
         _list_ports(args.json)
         return 0
+    from edge_har.sensors.body import Body
     from edge_har.sensors.survey import SHORTEST_S, Report, survey
 
+    seconds = max(args.seconds, SHORTEST_S)
     try:
         with open_source(args) as source:
-            report = survey(source, max(args.seconds, SHORTEST_S))
+            each = source.sensors if isinstance(source, Body) else {"": source}
+            reports = {name: survey(sensor, seconds) for name, sensor in each.items()}
     except EdgeHarError as error:
-        report = Report(str(args.device or args.file), problems=[str(error)])
-    command = run_command(args) if report.usable else None
-    if args.json:
-        print(json.dumps({**asdict(report), "command": command}))
-    elif report.format:
-        print("\n".join(f"{name:<14}{printable(value)}" for name, value in _rows(report, command)))
-    if not report.usable:
-        raise EdgeHarError(" ".join(report.problems))
+        reports = {"": Report(str(args.device or args.file), problems=[str(error)])}
+    is_usable = all(report.usable for report in reports.values())
+    command = run_command(args) if is_usable else None
+    for name, report in reports.items():
+        if args.json:
+            print(json.dumps({**asdict(report), "command": command} | ({"sensor": name} if name else {})))
+        elif report.format:
+            rows = [("Sensor", name)] * bool(name) + _rows(
+                report, command if name == [*reports][-1] else None
+            )
+            print("\n".join(f"{title:<14}{printable(value)}" for title, value in rows))
+    if not is_usable:
+        problems = (f"{name}: " * bool(name) + text for name in reports for text in reports[name].problems)
+        raise EdgeHarError(" ".join(problems))
     return 0
 
 

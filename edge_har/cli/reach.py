@@ -3,6 +3,7 @@
 import argparse
 
 from edge_har.errors import EdgeHarError
+from edge_har.sensors.named import places_of
 from edge_har.sensors.source import Source
 from edge_har.service.places import same_device
 from edge_har.session.control import Running, find_running
@@ -23,7 +24,7 @@ def choose_running(args: argparse.Namespace, needs_sensor: bool) -> Running | No
                 "`systemctl list-units 'edge-har@*'` lists the services."
             )
     elif device not in (None, "auto"):
-        runs = [run for run in runs if any(same_device(device, held) for held in run.devices)]
+        runs = [run for run in runs if any(same_device(a, b) for a in places_of(device) for b in run.devices)]
     # Runs that share a state directory share their profiles, so for those any of them will do.
     if len({run.socket_path if needs_sensor else run.state_dir for run in runs}) > 1:
         choices = (f"--name {run.name}" if run.name else _flag_for(run, needs_sensor) for run in runs)

@@ -6,6 +6,7 @@ import sys
 from edge_har.cli.settings import add_settings, settings_given
 from edge_har.errors import EdgeHarError
 from edge_har.names import printable
+from edge_har.sensors.named import places_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,7 +37,7 @@ def _install(args: argparse.Namespace) -> None:
     from edge_har.session.opening import open_analysers, settle
 
     settings = settle(args.config, settings_given(args))
-    if settings.file or settings.device == "-":
+    if settings.file or "-" in places_of(settings.device):
         args.usage_error("a service reads a sensor: give --device a port")
     given = settings.given()
     profiles_from = given.pop("state_dir", None)

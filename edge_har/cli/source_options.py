@@ -2,11 +2,11 @@
 
 import argparse
 import shlex
-from pathlib import Path
 from typing import TYPE_CHECKING
 
+from edge_har.errors import UsageError
 from edge_har.sensors import Hints
-from edge_har.session.settings import Settings
+from edge_har.session.settings import Settings, places
 
 if TYPE_CHECKING:
     from edge_har.sensors.source import Source
@@ -14,26 +14,33 @@ if TYPE_CHECKING:
 _OVERRIDES = ("baud", *(name.removesuffix("_hz") for name in Hints.__annotations__))
 
 
-class _Once(argparse.Action):
+class _Each(argparse.Action):
+    """One device or file, or else a tuple of NAME=PLACE."""
+
     def __call__(
         self, parser: argparse.ArgumentParser, args: argparse.Namespace, value: object, flag: object = None
     ) -> None:
-        if getattr(args, self.dest, None) is not None:
-            parser.error(f"{flag} is given twice, and a run reads one source. Start a run for each.")
-        setattr(args, self.dest, value)
+        earlier = getattr(args, self.dest, None)
+        given = earlier if isinstance(earlier, tuple) else [] if earlier is None else [earlier]
+        try:
+            setattr(args, self.dest, places(self.dest, [*given, value]))
+        except UsageError as error:
+            parser.error(f"{flag} is given twice, and {error}" if given else str(error))
 
 
 def add_source_arguments(parser: argparse.ArgumentParser, file: bool = True, required: bool = True) -> None:
     where = parser.add_mutually_exclusive_group(required=required)
     where.add_argument(
-        "--device", action=_Once, metavar="PORT", help="serial port, pyserial URL, auto, - (stdin) or i2c:BUS"
+        "--device",
+        action=_Each,
+        metavar="[NAME=]PORT",
+        help="serial port, pyserial URL, auto, - (stdin) or i2c:BUS",
     )
     if file:
         where.add_argument(
             "--file",
-            action=_Once,
-            type=Path,
-            metavar="PATH",
+            action=_Each,
+            metavar="[NAME=]PATH",
             help="recording, capture, logger's file, or export folder or zip",
         )
     parser.add_argument("--baud", type=int, help="found by listening unless given")
@@ -67,8 +74,8 @@ def run_command(args: argparse.Namespace) -> str:
     """The `run` command for the same source and overrides."""
     given = {name: getattr(args, name) for name in ("device", "file", *_OVERRIDES)}
     words = ["edge-har", "run"]
-    for name, value in given.items():
-        if value is not None:
+    for name, values in given.items():
+        for value in values if isinstance(values, tuple) else [] if values is None else [values]:
             flag, text = f"--{name.replace('_', '-')}", f"{value:g}" if name == "rate" else str(value)
             words += [f"{flag}={text}"] if text.startswith("-") and text != "-" else [flag, text]
     return shlex.join(words)

@@ -16,6 +16,7 @@ import edge_har
 from edge_har.errors import EdgeHarError
 from edge_har.outputs.actions.rules import parse_rules
 from edge_har.sensors.links import LinkOptions, make_link
+from edge_har.sensors.named import parse_named, places_of
 from edge_har.service.places import Instance, installed, same_device
 from edge_har.session.settings import anchored, read_settings
 from edge_har.toml_file import to_toml
@@ -62,9 +63,11 @@ class Plan:
 def make_plan(settings: dict[str, Any]) -> Plan:
     """`settings` are those that differ from their defaults, by their TOML keys."""
     given = settings["device"]
-    access = make_link(given, LinkOptions()).access()
-    device = access.device
-    instance = _choose_instance(settings.get("name"), given, device)
+    accesses = [make_link(place, LinkOptions()).access() for place in places_of(given)]
+    devices = [access.device for access in accesses]
+    named = [] if isinstance(given, str) else parse_named(given)
+    device = [str(one.at(place)) for one, place in zip(named, devices, strict=False)] or devices[0]
+    instance = _choose_instance(settings.get("name"), "-".join(one.name for one in named) or given, devices)
     paths = {key: value.absolute() for key, value in settings.items() if isinstance(value, Path)}
     secrets = {  # by flag; systemd reads them as root and hands over a private copy
         key.replace("_", "-"): paths[key]
@@ -75,12 +78,13 @@ def make_plan(settings: dict[str, Any]) -> Plan:
         paths["log"] = instance.state_dir / settings["log"]
     writable = [paths["log"].parent] if "log" in paths and paths["log"].parent != instance.state_dir else []
     readable = [path for key, path in paths.items() if key != "log" and path not in secrets.values()]
-    readable += access.readable
+    readable += [path for access in accesses for path in access.readable]
     for path in [*readable, *writable, *secrets.values()]:
         path.stat()  # systemd would only say that its sandbox failed
     user_id = os.getuid() or int(os.environ.get("SUDO_UID") or 0)
     user = pwd.getpwuid(user_id) if user_id else None
-    wanted = [*access.groups, *(("video", "render") if "provider" in settings else ())]
+    wanted = list(dict.fromkeys(group for access in accesses for group in access.groups))
+    wanted += ["video", "render"] if "provider" in settings else []
     if "on" in settings:
         settings = settings | {"on": anchored(settings["on"], Path.cwd())}
         readable += [rule.program(user and user.pw_dir) for rule in parse_rules(settings["on"])]
@@ -88,7 +92,7 @@ def make_plan(settings: dict[str, Any]) -> Plan:
     is_open = "on" in settings and user is not None
     hidden = [] if is_open else _hidden([*_python_paths(), *readable])
     groups = [name for name in wanted if name in {group.gr_name for group in grp.getgrall()}]
-    network = settings.keys() & {"mqtt", "http", "on"} or access.network
+    network = settings.keys() & {"mqtt", "http", "on"} or any(access.network for access in accesses)
     command = [sys.executable, "-m", "edge_har", "run", "--config", str(instance.config_path)]
     # Not %d, which the systemd of JetPack 6 lacks.
     secret_flags = [f"--{flag}=${{CREDENTIALS_DIRECTORY}}/{flag}" for flag in secrets]
@@ -122,13 +126,18 @@ def instance_for(device: str) -> Instance | None:
     """The installed service that reads this device."""
     for instance in installed():
         with suppress(OSError, EdgeHarError):
-            if same_device(str(read_settings(instance.config_path).get("device")), device):
+            held = places_of(read_settings(instance.config_path).get("device"))
+            if any(same_device(place, device) for place in held):
                 return instance
     return None
 
 
-def _choose_instance(name: str | None, given: str, device: str) -> Instance:
-    holder = instance_for(device)
+def _choose_instance(name: str | None, given: str, devices: list[str]) -> Instance:
+    holders = {holder: device for device in devices if (holder := instance_for(device))}
+    if len(holders) > 1:
+        units = " and ".join(holder.unit for holder in holders)
+        raise EdgeHarError(f"{units} read these sensors already. Uninstall them first.")
+    holder = next(iter(holders), None)
     if name is None:
         stem = re.sub(r"[^A-Za-z0-9]+", "-", given.rpartition("/")[2])[-40:].strip("-") or "sensor"
         candidates = (Instance(stem if n == 1 else f"{stem}-{n}") for n in count(1))
@@ -137,7 +146,7 @@ def _choose_instance(name: str | None, given: str, device: str) -> Instance:
         raise EdgeHarError(f"{name!r} cannot name a service. Use up to 48 letters, digits, dots, - and _.")
     if holder and holder.name != name:
         raise EdgeHarError(
-            f"{holder.unit} reads {device} already. Uninstall it, or use --name {holder.name}."
+            f"{holder.unit} reads {holders[holder]} already. Uninstall it, or use --name {holder.name}."
         )
     return Instance(name)
 

@@ -16,6 +16,7 @@ from pathlib import Path
 from edge_har.errors import EdgeHarError
 from edge_har.events import Event, Status
 from edge_har.outputs import Output
+from edge_har.sensors.named import places_of
 from edge_har.sensors.source import SourceInfo
 from edge_har.session.lesson import LessonProgress
 from edge_har.session.loop import Session
@@ -83,7 +84,7 @@ class ControlServer(Output):
             ):
                 request = _receive(stream)
                 if request["do"] == "greet":
-                    devices = [self._settings.device, self._session.source.info.name]
+                    devices = [*places_of(self._settings.device), self._session.source.info.name]
                     _send(stream, {"name": self._settings.name, "devices": devices})
                 elif request["do"] == "follow":
                     self._follow(stream)

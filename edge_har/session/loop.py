@@ -166,7 +166,7 @@ class Session(ExitStack):
         return self._analyse(item, [])
 
     def _finish(self) -> list[Event]:
-        end_s = self.source.interpreter.last_s
+        end_s = self.source.last_s
         return self._analyse(NO_SAMPLES, [End(end_s, self._latest.unix_s(end_s))])
 
     def _analyse(self, samples: Samples, events: list[Event]) -> list[Event]:

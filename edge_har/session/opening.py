@@ -38,7 +38,8 @@ def open_run(
     settings = replace(settings, state_dir=settings.state_folder)
     recogniser, analysers = settings.open_recogniser(), [*open_analysers(settings), *extra_analysers]
     with ExitStack() as on_failure:
-        session = on_failure.enter_context(Session(settings.open_source(patient), recogniser, analysers))
+        source = settings.open_source(patient, recogniser.model.manifest.channels)
+        session = on_failure.enter_context(Session(source, recogniser, analysers))
         session.is_patient = patient
         if settings.device or settings.wearer is not None:
             from edge_har.session.wearers import Wearers

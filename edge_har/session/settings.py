@@ -1,12 +1,15 @@
 """The settings of a run, whether they come from flags, a TOML file or a program."""
 
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from types import NoneType
 from typing import TYPE_CHECKING, Any, Literal, cast, get_args, get_origin
 
 from edge_har.errors import EdgeHarError
-from edge_har.sensors import Hints, open_file, open_sensor
+from edge_har.sensors import Hints, open_files, open_sensor, open_sensors
+from edge_har.sensors.named import is_named, parse_named
 from edge_har.state_dir import default_state_dir
 
 if TYPE_CHECKING:  # `--help` imports this module, and should not pay for numpy
@@ -28,8 +31,8 @@ def _flag(metavar: str | None, help: str, default: str | None = None) -> Any:
 class Settings:
     """Each has the name of its long flag. Text is taken for a number or a path, and a list for names."""
 
-    device: str | None = None
-    file: Path | None = None
+    device: str | tuple[str, ...] | None = None  # a tuple has NAME=DEVICE for each sensor on the body
+    file: Path | tuple[str, ...] | None = None
     baud: int | None = None
     format: str | None = None
     columns: str | None = None
@@ -84,10 +87,14 @@ class Settings:
         hints = {name: getattr(self, name.removesuffix("_hz")) for name in Hints.__annotations__}
         return cast(Hints, hints)
 
-    def open_source(self, patient: bool = False) -> "Source":
+    def open_source(self, patient: bool = False, channels: Sequence[str] = ()) -> "Source":
         """A `patient` sensor reports every fault as a status and waits, as a service should."""
         if self.file is not None:
-            return open_file(self.file, **self.hints())
+            return open_files(self.file, channels=channels, **self.hints())
+        if isinstance(self.device, tuple):
+            return open_sensors(
+                self.device, baud=self.baud, state_dir=self.state_dir, patient=patient, **self.hints()
+            )
         device = str(self.device)
         return open_sensor(device, baud=self.baud, state_dir=self.state_dir, patient=patient, **self.hints())
 
@@ -123,6 +130,8 @@ def read_settings(path: Path) -> dict[str, Any]:
             raise EdgeHarError(f"{path}: {key} is there in two spellings. Give it once.")
         try:
             value = _typed(name, value)
+            if name == "file" and isinstance(value, tuple):
+                value = tuple(str(n.at(path.parent / Path(n.place).expanduser())) for n in parse_named(value))
         except EdgeHarError as error:
             raise EdgeHarError(f"{path}: {error}") from error
         value = anchored(value, path.parent) if name == "on" else value
@@ -145,7 +154,19 @@ def _actions(value: object) -> Actions:
     raise EdgeHarError('on has the wrong form. Under [on], write lines like "gesture:flick" = "./light.sh".')
 
 
+def places(name: str, given: Sequence[object] | Mapping[str, object]) -> str | Path | tuple[str, ...]:
+    """The setting `device` or `file`: one alone, or NAME=PLACE for each of a body's sensors."""
+    if isinstance(given, Mapping):
+        return tuple(map(str, parse_named(given)))
+    texts = list(map(str, given))
+    if len(texts) == 1 and (not is_named(texts[0]) or isinstance(given[0], Path) or os.path.exists(texts[0])):
+        return TYPES[name](texts[0])  # type: ignore[no-any-return]
+    return tuple(map(str, parse_named(texts)))
+
+
 def _typed(name: str, value: object) -> Any:
+    if name in ("device", "file") and not isinstance(value, bool):
+        return places(name, value if isinstance(value, list | tuple | Mapping) else [value])
     if name == "on":
         return _actions(value)
     kind = TYPES[name]

@@ -50,7 +50,7 @@ class Wearers:
         )
         self.live: ProfileKeeper | None = None
         if running:
-            self._sensor = stable_path(settings.device) if settings.device else ""
+            self._sensor = stable_path(settings.device) if isinstance(settings.device, str) else ""
             self.live = ProfileKeeper(self._store, self.named(settings.wearer), running, self._sensor)
 
     @property

@@ -117,6 +117,7 @@ class _Watcher(Output):
 
 
 def _log_of(file: str, settings: dict[str, Any], tell_share: Callable[[float], None]) -> bytes:
+    from edge_har.sensors.files.body import FileBody
     from edge_har.sensors.files.source import FileSource
     from edge_har.session.opening import open_run
 
@@ -124,7 +125,7 @@ def _log_of(file: str, settings: dict[str, Any], tell_share: Callable[[float], N
         log = Path(folder) / "log"
         with open_run(None, file=file, log=log, **settings) as session:
             source = session.source
-            assert isinstance(source, FileSource)
+            assert isinstance(source, FileSource | FileBody)
             session.add(watcher := _Watcher(lambda: tell_share(source.share_read)))
             session.run()
         lost = f"In all, {watcher.unlabelled_s:,.0f} s gave no labels. {watcher.cause}".strip()
