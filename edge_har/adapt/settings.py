@@ -26,6 +26,7 @@ class Settings:
     evidence: float = 0.3  # the smoother's weight on one window
     habit: float = 0.7  # how much the smoother favours classes that the wearer has shown
     sharpness: float = 0.55  # calibrates confidence; never changes the label
+    rest_mps2: float = 0.0  # while the signal's spread stays below this, a sure `still` is only repeated
 
     @classmethod
     def of(cls, model: Model, given: Mapping[str, float]) -> "Settings":
