@@ -34,7 +34,7 @@ def add_source_arguments(parser: argparse.ArgumentParser, file: bool = True, req
         "--device",
         action=_Each,
         metavar="[NAME=]PORT",
-        help="serial port, pyserial URL, auto, - (stdin) or i2c:BUS",
+        help="serial port, pyserial URL, auto, - (stdin) or i2c:BUS; again for each further sensor",
     )
     if file:
         where.add_argument(

@@ -66,7 +66,7 @@ def open_file(path: str | Path, **hints: "Unpack[Hints]") -> "Source":
 def open_sensors(
     devices: Mapping[str, object] | Iterable[str], *, clock: "BoardClock" = time, **keywords: Any
 ) -> "Source":
-    """Several sensors on one body, as {name: device} or as NAME=DEVICE texts. Keywords are `open_sensor`'s."""
+    """Several on one body, as {name: device} or as NAME=DEVICE texts. Keywords are `open_sensor`'s."""
     from edge_har.sensors.body import LiveBody, about
 
     sensors = {}
@@ -98,7 +98,7 @@ def open_files(
         return open_whole(Path(files), Overrides.parse(**hints), channels)
     sensors = {}
     for one in parse_named(files):
-        own = {name: value for name, value in (hints | one.keywords()).items() if name != "baud"}
+        own: dict[str, Any] = {k: v for k, v in (hints | one.keywords()).items() if k != "baud"}
         with about(one.name):
             sensors[one.name] = FileSource(Path(one.place), Overrides.parse(**own))
     return FileBody(sensors)

@@ -218,5 +218,5 @@ class _Feed:
     def _dial(self) -> None:
         try:
             self._items = list(self._source.step())
-        except Exception as error:  # it is raised in the thread that polls
+        except Exception as error:  # noqa: BLE001  (the thread that polls raises it)
             self._error = error

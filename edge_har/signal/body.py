@@ -94,7 +94,7 @@ class Track:
             self._measured = len(steps_s)
 
     def fill(self, grid_s: F64, step_s: float, out: F32) -> tuple[Bools | None, Texts | None]:
-        """Write its values at these times, and forget the earlier ones. Return where it has any, and labels."""
+        """Write its values at these times, and forget earlier ones. Return where it has any, and labels."""
         t_s, values = self.t_s, self._values
         if len(t_s) < 2:
             return None, None
