@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import sys
 from contextlib import closing
 from pathlib import Path
 from urllib.request import urlopen
@@ -77,6 +78,7 @@ def installed(tmp_path, monkeypatch):
     (tmp_path / "acme-1.dist-info" / "entry_points.txt").write_text(ENTRY_POINTS)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "acme", raising=False)  # another test's package
 
 
 def jolts_in(records):

@@ -19,7 +19,7 @@ RUNTIME_TESTS = [
     "tests/sensors/formats/test_binary_formats.py",
     "tests/sensors/formats/test_xsens.py",
     "tests/sensors/test_files.py",
-    "tests/service/test_config.py",
+    "tests/session/test_settings.py",
     "tests/signal",
     "tests/test_recogniser.py",
 ]
