@@ -4,15 +4,16 @@ import math
 from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from itertools import groupby, islice
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edge_har.adapt.adapter import Adapter, Frozen, completed
+from edge_har.adapt.adapter import Adapter, Answers, Frozen, completed
 from edge_har.adapt.oftta import Oftta
+from edge_har.adapt.rest import Rest
 from edge_har.adapt.smoothing import softmax
 from edge_har.adapt.state import Lesson, WearerState, below, owner_of, prefixed
 from edge_har.adapt.stream import Stream
@@ -32,6 +33,7 @@ from edge_har.teaching.lessons import Learnt, LessonReport
 from edge_har.teaching.teacher import Teacher
 
 _WINDOWS_AT_ONCE = 64
+_NO_REST = Rest(0.0)
 
 
 class Recogniser:
@@ -65,6 +67,7 @@ class Recogniser:
         self.qualities: list[tuple[float, Quality]] = []  # of each window of the latest push, by its time
         self.windows: list[Window] = []  # of the predictions that were returned last
         self._adapter = methods[adapt]() if isinstance(adapt, str) else completed(adapt)
+        self._rest = Rest(self._adapter.rest_mps2)
         self._teacher = Teacher(self.model, lambda: open_backend(self.model, self.backend.name, provider))
         # Whose arrays in a wearer's state are this recogniser's. The rest are only carried along.
         self.owners = [
@@ -137,7 +140,8 @@ class Recogniser:
     def flush(self) -> list[Prediction]:
         """At the end of a stream, the predictions that still wait for their batch."""
         self.windows = []
-        return [self._predict(scores) for scores in self._adapter.flush()]
+        unknown = [None] * len(scores := self._adapter.flush())
+        return self._predict(Answers(np.array(scores), unknown, unknown))
 
     def teach(self, label: str, samples: Samples, role: Role | None = None) -> LessonReport:
         """Learn a new label, or correct a known one, from about ten seconds of it."""
@@ -173,6 +177,7 @@ class Recogniser:
 
     def restore(self, state: WearerState) -> None:
         """Replace what is learnt. The stream goes on where it is."""
+        self._rest.end()
         self._adapter.restore(below(self.owners[0], state.arrays))
         self._teacher.restore(state.lessons, below(self.owners[1], state.arrays))
         self._carried = {
@@ -180,22 +185,30 @@ class Recogniser:
         }
 
     def _classify(self, windows: list[Window]) -> list[Prediction]:
+        self.quality, self.windows = windows[-1].quality, []
+        self._windows_seen += len(windows)
+        windows, first, is_taught = self._units.passed(windows), 0, bool(self._teacher.lessons)
+        rest = _NO_REST if is_taught else self._rest  # lessons may tell one rest from another
         predictions: list[Prediction] = []
-        self.windows = []
-        # A file brings many windows at once, and the front end is far quicker on them together.
-        for _, group in groupby(filter(self._is_usable, windows), lambda window: window.mode):
-            while some := list(islice(group, _WINDOWS_AT_ONCE)):
-                for window, inputs in zip(
-                    some, self._front_end(np.array([w.values for w in some])), strict=True
-                ):
-                    self._waiting.append((window, inputs))
-                    predictions += map(self._predict, self._adapter.push(window, inputs))
+        while first < len(windows):
+            standing, stop = rest.standing(windows, first)
+            if standing:
+                predictions += self._repeat(standing, windows[first:stop])
+            else:
+                stop = rest.batch_stop(windows, first, _WINDOWS_AT_ONCE)
+                some = windows[first:stop]
+                inputs = self._front_end(np.array([window.values for window in some]))
+                self._waiting += zip(some, inputs, strict=True)
+                if found := self._predict(self._adapter.push_many(some, inputs, is_taught)):
+                    rest.follow(self.windows[-1], found[-1], self.roles.get(found[-1].label) == "still")
+                    predictions += found
+            first = stop
         return predictions
 
-    def _is_usable(self, window: Window) -> bool:
-        self.quality = window.quality
-        self._windows_seen += 1
-        return self._units.passes(window)
+    def _repeat(self, standing: Prediction, windows: list[Window]) -> list[Prediction]:
+        self._adapter.repeat(self.labels.index(standing.label), len(windows))
+        self.windows += windows
+        return [self._prediction(window, standing.label, standing.probabilities.copy()) for window in windows]
 
     def _is_inverted(self, window: Window, ups: F32) -> bool:
         """A lesson may have been given that way up on purpose."""
@@ -204,13 +217,21 @@ class Recogniser:
         taught = [up_of(one.samples.columns(ACC)) for one in self._teacher.lessons if one.samples.has(ACC)]
         return is_inverted(window.values, np.array([*ups, *taught]))
 
-    def _predict(self, scores: F32) -> Prediction:
-        window, inputs = self._waiting.popleft()
-        self.windows.append(window)
-        probabilities = self._teacher.revise(window, inputs, softmax(scores), self._adapter.embedding)
-        if window.trusted and self._model_roles[scores.argmax()] == "walking":
-            self._locator.learn(self._adapter.features())
-        by_label = dict(zip(self.labels, probabilities.tolist(), strict=True))
-        label = self.labels[probabilities.argmax()]
+    def _predict(self, answers: Answers) -> list[Prediction]:
+        if not len(answers.scores):
+            return []
+        shares, labels, predictions = softmax(answers.scores), self.labels, []
+        for row, best in enumerate(answers.scores.argmax(axis=1).tolist()):
+            window, inputs = self._waiting.popleft()
+            self.windows.append(window)
+            shared = partial(answers.embeddings.__getitem__, row)
+            probabilities = self._teacher.revise(window, inputs, shares[row], shared)
+            if window.trusted and self._model_roles[best] == "walking":
+                self._locator.learn(answers.features[row])
+            by_label = dict(zip(labels, probabilities.tolist(), strict=True))
+            predictions.append(self._prediction(window, labels[probabilities.argmax()], by_label))
+        return predictions
+
+    def _prediction(self, window: Window, label: str, by_label: dict[str, float]) -> Prediction:
         unix_s = None if self._epoch_s is None else self._epoch_s + window.t_s
         return Prediction(window.t_s, unix_s, label, by_label[label], by_label, {}, self._locator.placement)

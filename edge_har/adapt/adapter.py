@@ -1,7 +1,9 @@
 """The seam between the recogniser and an adaptation method, and the method that adapts nothing."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +15,18 @@ from edge_har.model.file import Model
 from edge_har.signal.window import Window
 
 
+class Answers(NamedTuple):
+    """For the oldest windows that were not answered yet: what `push`, `embedding` and `features` give."""
+
+    scores: F32  # window × class
+    embeddings: F32 | Sequence[F32 | None]
+    features: F32 | Sequence[F32 | None]
+
+
 class Adapter(ABC):
     """A method needs `push` alone, and no base class. Its state is stored under its class's name."""
+
+    rest_mps2 = 0.0  # see `Rest`; with 0, the method is given every window
 
     @abstractmethod
     def push(self, window: Window, inputs: F32) -> list[F32]:
@@ -23,6 +35,19 @@ class Adapter(ABC):
         Return class scores (logits) for the oldest windows not answered yet: a streaming method answers
         at once, a batch method when its batch is full.
         """
+
+    def push_many(self, windows: Sequence[Window], inputs: F32, embeds: bool) -> Answers:
+        """As `push` on each of these windows, which have one mode. `embeds` asks for their embeddings."""
+        scores, embeddings, features = [], [], []
+        for window, one in zip(windows, inputs, strict=True):
+            for answer in self.push(window, one):
+                scores.append(np.array(answer))
+                embeddings.append(_copied(self.embedding()) if embeds else None)
+                features.append(_copied(self.features()))
+        return Answers(np.array(scores), embeddings, features)
+
+    def repeat(self, class_id: int, windows: int) -> None:  # noqa: B027
+        """Hear that the latest answer has stood for so many more windows of rest."""
 
     def flush(self) -> list[F32]:
         """Answer the windows that still wait for their batch."""
@@ -46,6 +71,10 @@ class Adapter(ABC):
     def features(self) -> F32 | None:
         """The graph's, for the window just answered. With None, the placement stays unknown."""
         return None
+
+
+def _copied(array: F32 | None) -> F32 | None:
+    return None if array is None else np.array(array)
 
 
 def completed(method: object) -> Adapter:
@@ -103,7 +132,7 @@ class Frozen(Adapter):
             self._shares = True
             return None
         features, scores, mode = self._latest
-        return self._embedder.embed(features, scores, self._moments, mode)
+        return self._embedder.embed(features[None], scores[None], self._moments[None], mode).ravel()
 
     def features(self) -> F32:
         return self._latest[0]

@@ -93,7 +93,7 @@ class _Supports:
         self.entries: list[list[tuple[float, F32]]] = [[] for _ in self.prototypes]
 
     def add(self, features: F32, logits: F32) -> None:
-        log_shares = log_softmax((logits - logits.max(axis=1, keepdims=True)).T).T
+        log_shares = log_softmax(logits - logits.max(axis=1, keepdims=True))
         entropies = -(np.exp(log_shares) * log_shares).sum(axis=1)
         self.keep(logits.argmax(axis=1), entropies, features)
 

@@ -1,11 +1,12 @@
 """Adapts one window at a time, to any mix of activities: by class means, or else by a support set."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import compress
 
 import numpy as np
 
-from edge_har.adapt.adapter import Adapter
+from edge_har.adapt.adapter import Adapter, Answers
 from edge_har.adapt.class_means import ClassMeans, SourceMeans
 from edge_har.adapt.edtn import WearerMoments
 from edge_har.adapt.embedding import Embedder, Novelty
@@ -29,7 +30,7 @@ class Stream(Adapter):
     def __init__(self, model: Model, backend: Backend, smooths: bool, settings: Mapping[str, float]) -> None:
         self._model, self._backend, self._smooths = model, backend, smooths
         self._settings = Settings.of(model, settings)
-        self._embedder = Embedder(model, backend)
+        self._embedder, self.rest_mps2 = Embedder(model, backend), self._settings.rest_mps2
         self._modes, self._roles = model.manifest.modes, model.manifest.label_roles
         self._sources = {mode: SourceMeans.of(model, mode) for mode in self._modes}
         self._novelty = {mode: Novelty(model, mode, source) for mode, source in self._sources.items()}
@@ -53,31 +54,41 @@ class Stream(Adapter):
             learner.refresh()
 
     def push(self, window: Window, inputs: F32) -> list[F32]:
-        settings, mode = self._settings, window.mode
+        return list(self.push_many([window], inputs[None], embeds=False).scores)
+
+    def push_many(self, windows: Sequence[Window], inputs: F32, embeds: bool) -> Answers:
+        """Only the learner and the smoother take the windows in turn."""
+        settings, mode = self._settings, windows[0].mode
+        if settings.edtn_strength and len(windows) > 1:  # each window may change the graph for the next
+            each = [self.push_many([window], inputs[n : n + 1], embeds) for n, window in enumerate(windows)]
+            scores, embeddings, features = ([part[0] for part in parts] for parts in zip(*each, strict=True))
+            return Answers(np.array(scores), embeddings, features)
         if mode != self._normed_for:
             self._normed_for = mode
             self._backend.set_norm(*self._moments[mode].norm())
-        log_probabilities, embedding, moments = self._embedder.read(inputs, mode)
-        self._latest = mode, embedding
-        learns = window.trusted and math.isfinite(embedding.dot(embedding))
-        smooths = learns and self._smooths
-        continuity = self._continuity(embedding, window) if smooths else 0.0
-        source = self._sources[mode]
-        point = source.describe(inputs[None]).joined()[0] if source else embedding
-        scores = self._learners[mode].scores(point, log_probabilities, learns)
-        if learns:
-            self._learn_class(scores, mode, moments)
-        if smooths:
-            scores = self._smoother.step(scores, continuity)
-        return [self._novelty[mode].temper(scores * settings.sharpness, point)]
+        reading = self._embedder.read_many(inputs, mode)
+        points, sizes = reading.embedding, np.add.reduce(reading.embedding, axis=1).tolist()
+        learns = [window.trusted and math.isfinite(size) for window, size in zip(windows, sizes, strict=True)]
+        likenesses = self._likenesses(points, windows, learns) if self._smooths else []
+        learner = self._learners[mode]
+        if source := self._sources[mode]:
+            points = np.concatenate([source.describe(one[None]).joined() for one in inputs])
+        adapted = np.array(list(map(learner.scores, points, reading.log_probabilities, learns)))
+        for row, logs in enumerate(log_softmax(adapted).tolist()):
+            if learns[row] and (most := max(logs)) > _CONFIDENT:
+                self._learn_class(logs.index(most), mode, reading.moments[row])
+            if learns[row] and self._smooths:
+                adapted[row] = self._smoother.step(
+                    adapted[row], self._continuity(windows[row], likenesses[row])
+                )
+        adapted *= settings.sharpness
+        # Lessons are read at the source's statistics, so these serve only while EDTN stays near those.
+        serves = embeds and self._moments[mode].drift < _NEAR_SOURCE
+        shared = reading.embedding if serves else [None] * len(windows)
+        return Answers(self._novelty[mode].temper(adapted, points), shared, reading.features)
 
-    def embedding(self) -> F32 | None:
-        """Lessons are read at the source's statistics, so it serves only while EDTN stays near those."""
-        mode, embedding = self._latest
-        return embedding if self._moments[mode].drift < _NEAR_SOURCE else None
-
-    def features(self) -> F32:
-        return self._embedder.features
+    def repeat(self, class_id: int, windows: int) -> None:
+        self._count(class_id, windows)
 
     def seen_windows(self) -> list[int]:
         return list(self._class_windows.tolist())
@@ -93,28 +104,38 @@ class Stream(Adapter):
             arrays |= prefixed(mode, self._learners[mode].arrays() | self._moments[mode].arrays())
         return arrays
 
-    def _continuity(self, embedding: F32, window: Window) -> float:
+    def _likenesses(self, embeddings: F32, windows: Sequence[Window], learns: list[bool]) -> list[float]:
+        """How much each window is like the one before, 0 to 1."""
+        mode_id = self._modes.index(windows[0].mode)
+        previous, is_comparable = self._previous, self._previous_mode[0] == mode_id
+        likenesses = [0.0 if window.follows_gap else 0.5 for window in windows]
+        for row in compress(range(len(windows)), learns):
+            embedding = embeddings[row]
+            if is_comparable and likenesses[row]:
+                back = previous - embedding
+                likenesses[row] = math.exp(-float(back.dot(back)) / _CHANGE_DISTANCE)
+            previous, is_comparable = embedding, True
+        if previous is not self._previous:
+            self._previous[:], self._previous_mode[0] = previous, mode_id
+        return likenesses
+
+    def _continuity(self, window: Window, likeness: float) -> float:
         """How much this window goes on from the last, 0 to 1."""
-        mode_id = self._modes.index(window.mode)
-        continuity = 0.0 if window.follows_gap else 0.5
-        if continuity and self._previous_mode[0] == mode_id:
-            back = self._previous - embedding
-            continuity = math.exp(-float(back.dot(back)) / _CHANGE_DISTANCE)
-        self._previous[:] = embedding
-        self._previous_mode[0] = mode_id
         hold = 0.0 if window.follows_gap else self._settings.hold
         if self._roles[self._smoother.belief.argmax()] == "still":
             hold *= _REST_HOLDS
-        return continuity + hold * (1 - continuity)
+        return likeness + hold * (1 - likeness)
 
-    def _learn_class(self, scores: F32, mode: Mode, moments: F32) -> None:
-        best = int(scores.argmax())
-        if log_softmax(scores)[best] > _CONFIDENT:
-            self._class_windows[best] += 1
-            if self._class_windows[best] <= 10 * _FAMILIAR_WINDOWS:
-                self._expect_the_familiar()
-            if self._settings.edtn_strength and self._moments[mode].add(best, moments):
-                self._normed_for = None
+    def _learn_class(self, class_id: int, mode: Mode, moments: F32) -> None:
+        self._count(class_id, 1)
+        if self._settings.edtn_strength and self._moments[mode].add(class_id, moments):
+            self._normed_for = None
+
+    def _count(self, class_id: int, windows: int) -> None:
+        before = self._class_windows.item(class_id)
+        self._class_windows[class_id] = before + windows
+        if before < 10 * _FAMILIAR_WINDOWS:
+            self._expect_the_familiar()
 
     def _expect_the_familiar(self) -> None:
         """A change is more likely to lead to something that this wearer has done before."""

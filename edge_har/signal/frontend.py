@@ -36,13 +36,22 @@ def gravity_frame(values: F32) -> F32:
     """Acceleration up, ahead, sideways and in all, then rotation likewise, which is zero without a gyro."""
     *batch, samples, columns = values.shape
     sensors = columns // 3
-    vectors = (values * _SCALE[:columns]).reshape(*batch, samples * sensors, 3)
-    turned = vectors @ body_axes(vectors[..., ::sensors, :])
-    both = np.concatenate((turned, np.sqrt(np.square(vectors) @ _SUM)), axis=-1).reshape(*batch, samples, -1)
+    scale, at_rest = _tiled(samples, columns)
+    vectors = (values * scale).reshape(*batch, samples * sensors, 3)
+    both = np.empty((*batch, samples * sensors, 4), np.float32)
+    np.matmul(vectors, body_axes(vectors[..., ::sensors, :]), out=both[..., :3])
+    both[..., 3:] = np.sqrt(np.square(vectors) @ _SUM)
+    both = both.reshape(*batch, samples, -1)
     if sensors == 1:
-        both = np.concatenate((both, np.zeros_like(both)), axis=-1)
-    both -= _AT_REST
+        both = np.concatenate((both, np.zeros(both.shape, np.float32)), axis=-1)
+    both -= at_rest
     return both
+
+
+@cache
+def _tiled(samples: int, columns: int) -> tuple[F32, F32]:
+    """A row for each sample, since numpy is slow to repeat a short one."""
+    return np.tile(_SCALE[:columns], (samples, 1)), np.tile(_AT_REST, (samples, 1))
 
 
 @cache

@@ -6,12 +6,14 @@ from edge_har.arrays import F32
 from edge_har.signal.samples import GRAVITY_MPS2
 
 _RANGES_G = (2, 3, 4, 6, 8, 16)
+_RANGE_SLACK = 0.07
+LEAST_CLIPPED_MPS2 = min(_RANGES_G) * (1 - _RANGE_SLACK) * GRAVITY_MPS2
 _MIN_PINNED_SAMPLES = 3
 
 
 def is_constant(values: F32) -> bool:
     """Whether one sample repeats throughout."""
-    if len(values) < 2 or values[0, 0] != values[-1, 0]:
+    if len(values) < 2 or values[0, :3].tolist() != values[-1, :3].tolist():
         return False  # the usual answer, for next to nothing
     return not (np.ptp(values, axis=0) > 0).any()
 
@@ -29,7 +31,7 @@ def is_coarse(acc_mps2: F32) -> bool:
 def clipped_share(acc_mps2: F32, peak_mps2: float) -> float:
     """The share of samples pinned at the end of a common range, given the largest absolute value."""
     peak_g = peak_mps2 / GRAVITY_MPS2
-    if peak_g < 1.8 or not any(abs(peak_g / range_g - 1) < 0.07 for range_g in _RANGES_G):
+    if not any(abs(peak_g / range_g - 1) < _RANGE_SLACK for range_g in _RANGES_G):
         return 0.0
     pinned = np.count_nonzero((np.abs(acc_mps2) > 0.999 * peak_mps2).any(axis=1))
     return pinned / len(acc_mps2) if pinned >= _MIN_PINNED_SAMPLES else 0.0

@@ -9,6 +9,7 @@ from edge_har.arrays import F32, F64
 from edge_har.signal.samples import Samples
 
 REACH_SAMPLES = 4  # half the low-pass filter's length, at the output rate
+ROWS_AT_ONCE = 8192  # enough to make numpy's calls cheap, and few enough to stay in the processor's cache
 _CUTOFF = 0.42  # of the output rate
 _MAX_OVERSAMPLING = 128
 _BLOCK_SAMPLES = 64
@@ -34,38 +35,61 @@ def without_bad_values(t_s: F64, values: F32, required: int) -> tuple[F64, F32]:
     return t_s[rows], np.where(good, values, np.float32("nan"))[rows]
 
 
-def resample_block(t_s: F64, values: F32, start_s: float, count: int, rate_hz: float) -> F32:
-    """`count` samples from `start_s` on. Only input within the filter's reach of them is read.
+def resample_blocks(
+    t_s: F64, values: F32, starts_s: F64, count: int, rate_hz: float, first_row: int = 0
+) -> F32:
+    """`count` samples from each start on, a block after the other. Each reads only within the filter's reach.
 
     Input is interpolated onto a grid twice as fine as itself, and filtered down from there. Input
-    no faster than the output cannot alias, and is only interpolated.
+    no faster than the output cannot alias, and is only interpolated. `first_row` is the place of this input
+    in its stream: counted from there, a block rounds alike however much input comes with it.
     """
-    reach_s = REACH_SAMPLES / rate_hz
-    first = max(int(t_s.searchsorted(start_s - reach_s, "right")) - 1, 0)
-    stop = t_s.searchsorted(start_s + (count - 1) / rate_hz + reach_s, "right")
-    t_s, values = t_s[first:stop], values[first:stop]
-    span_s = float(t_s[-1] - t_s[0])
-    speed = (len(t_s) - 1) / (span_s * rate_hz) if span_s else 0.0
-    oversampling = 1 if speed < 1.05 else min(math.ceil(2 * speed - 0.1), _MAX_OVERSAMPLING)
-    offsets, low_pass = _filter(count, oversampling)
-    position = np.interp(offsets, (t_s - start_s) * rate_hz, np.arange(len(t_s), dtype=np.float64))
-    before = position.astype(np.intp)
-    fine = values.take(before, axis=0)
-    rise = values.take(before + 1, axis=0, mode="clip") - fine
-    fine += (position - before).astype(np.float32)[:, None] * rise
-    return fine if low_pass is None else low_pass.dot(fine)
+    edges = t_s.searchsorted(starts_s[:, None] + _reach_s(count, rate_hz), "right")
+    edges -= 1
+    edges_s = t_s.take(edges, mode="clip")
+    factors = [
+        _oversampling((last - max(first, 0)) / ((last_s - first_s) * rate_hz)) if last_s > first_s else 1
+        for (first, last), (first_s, last_s) in zip(edges.tolist(), edges_s.tolist(), strict=True)
+    ]
+    even = np.empty((len(starts_s), count, values.shape[1]), np.float32)
+    rows = np.arange(first_row, first_row + len(t_s), dtype=np.float64)
+    rises = np.zeros(values.shape, np.float32)
+    np.subtract(values[1:], values[:-1], out=rises[:-1])
+    for factor in (found := set(factors)):
+        offsets_s, low_pass = _filter(count, factor, rate_hz)
+        chosen = np.flatnonzero(np.equal(factors, factor)) if len(found) > 1 else slice(None)
+        position = np.interp(np.minimum(starts_s[chosen, None] + offsets_s, edges_s[chosen, 1:]), t_s, rows)
+        position -= first_row
+        before = position.astype(np.intp)
+        fine = rises.take(before, axis=0, mode="clip")
+        shares = (position - before).astype(np.float32)
+        fine *= shares[..., None]
+        if not math.isfinite(np.vdot(fine, fine)):  # the sample after one that is hit exactly has no say
+            fine[shares == 0] = 0
+        fine += values.take(before, axis=0, mode="clip")
+        even[chosen] = fine if low_pass is None else low_pass @ fine
+    return even.reshape(-1, values.shape[1])
+
+
+def _oversampling(speed: float) -> int:
+    return 1 if speed < 1.05 else min(math.ceil(2 * speed - 0.1), _MAX_OVERSAMPLING)
 
 
 @lru_cache(maxsize=16)
-def _filter(count: int, oversampling: int) -> tuple[F64, F32 | None]:
-    """The fine grid in output samples, and the Hann-windowed sinc that takes it to the output."""
+def _reach_s(count: int, rate_hz: float) -> F64:
+    return np.array([-REACH_SAMPLES, count - 1 + REACH_SAMPLES]) / rate_hz
+
+
+@lru_cache(maxsize=16)
+def _filter(count: int, oversampling: int, rate_hz: float) -> tuple[F64, F32 | None]:
+    """The fine grid in seconds, and the Hann-windowed sinc that takes it to the output."""
     if oversampling == 1:
-        return np.arange(count, dtype=np.float64), None
+        return np.arange(count, dtype=np.float64) / rate_hz, None
     reach = REACH_SAMPLES * oversampling
     offsets = np.arange(1 - reach, (count - 1) * oversampling + reach) / oversampling
     distance = np.clip(offsets - np.arange(count)[:, None], -REACH_SAMPLES, REACH_SAMPLES)
     taps = np.sinc(2 * _CUTOFF * distance) * (1 + np.cos(np.pi * distance / REACH_SAMPLES))
-    return offsets, (taps / taps.sum(axis=1, keepdims=True)).astype(np.float32)
+    return offsets / rate_hz, (taps / taps.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
 def resample(samples: Samples, rate_hz: float) -> list[Samples]:
@@ -77,10 +101,13 @@ def resample(samples: Samples, rate_hz: float) -> list[Samples]:
         if len(times_s) < 2:
             continue
         grid_s = times_s[0] + np.arange(int((times_s[-1] - times_s[0]) * rate_hz + 1e-6) + 1) / rate_hz
-        blocks = [
-            resample_block(times_s, rows, start_s, _BLOCK_SAMPLES, rate_hz)
-            for start_s in grid_s[::_BLOCK_SAMPLES].tolist()
-        ]
+        starts_s, blocks = grid_s[::_BLOCK_SAMPLES], []
+        at_once = math.ceil(len(starts_s) * ROWS_AT_ONCE / len(times_s))
+        for at in range(0, len(starts_s), at_once):
+            some_s = starts_s[at : at + at_once]
+            first, stop = times_s.searchsorted(some_s[[0, -1]] + _reach_s(_BLOCK_SAMPLES, rate_hz), "right")
+            near = slice(max(first - 1, 0), stop)
+            blocks.append(resample_blocks(times_s[near], rows[near], some_s, _BLOCK_SAMPLES, rate_hz))
         labels = samples.labels
         if labels is not None:
             labels = labels[samples.t_s.searchsorted(grid_s + 1e-6, "right") - 1]

@@ -1,7 +1,5 @@
 """Refuses a stream that starts in the wrong units, which would give no labels or wrong ones."""
 
-import math
-
 import numpy as np
 
 from edge_har.arrays import F64
@@ -9,6 +7,7 @@ from edge_har.errors import EdgeHarError
 from edge_har.signal.samples import GYRO, MIN_RATE_HZ
 from edge_har.signal.window import Window
 
+_FIT = ("ok", "clipping", "saturated")
 _PATIENCE_WINDOWS = 5
 _LATEST_S = 1e11  # the year 5138, and Unix milliseconds since 1973
 _USUAL_STEP_S = 0.02
@@ -49,22 +48,27 @@ class UnitCheck:
         if len(times_s) >= 256 and np.ptp(times_s) < 1e-5 * len(times_s):
             raise EdgeHarError("The sample times stand still. Give each sample its own time, in seconds.")
 
-    def passes(self, window: Window) -> bool:
-        """Whether a window may be classified."""
-        self._windows += 1
+    def passed(self, windows: list[Window]) -> list[Window]:
+        """Those that may be classified."""
         self.has_windows = True
+        if self._has_had_signal and not self._has_gyro_in_doubt:
+            return [window for window in windows if window.quality in _FIT]
+        return list(filter(self._passes, windows))
+
+    def _passes(self, window: Window) -> bool:
+        self._windows += 1
         self._has_had_signal |= window.quality != "unusable"
         if not self._has_had_signal and self._windows >= _PATIENCE_WINDOWS:
             raise EdgeHarError(
                 "The samples are too slow, or do not hold gravity. "
                 f"Give times in seconds and acceleration in m/s² with gravity, at {MIN_RATE_HZ:g} Hz or more."
             )
-        if window.quality not in ("ok", "clipping", "saturated"):
+        if window.quality not in _FIT:
             return False
         return not (self._has_gyro_in_doubt and window.mode == "full" and self._spins_too_fast(window))
 
     def _spins_too_fast(self, window: Window) -> bool:
-        if math.hypot(*window.values[-1, 3:6].tolist()) < 0.2:  # at rest, which says nothing
+        if window.turning_rad_s < 0.2:  # at rest, which says nothing
             return False
         acc_mps2, gyro_rad_s = np.sqrt(window.values[:, :6].var(axis=0).reshape(2, 3).sum(axis=1)).tolist()
         is_plausible = acc_mps2 > _LEAST_MPS2_PER_RAD_S * gyro_rad_s

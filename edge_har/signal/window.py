@@ -1,5 +1,7 @@
 """A stretch of evenly spaced samples: the unit that is classified."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -12,7 +14,7 @@ Mode: TypeAlias = Literal["full", "no_gyro"]
 Quality: TypeAlias = Literal["ok", "clipping", "saturated", "stuck", "unusable", "inverted"]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # not frozen, which would make it five times slower to build
 class Window:
     t_s: float  # when it ends
     values: F32  # time × channel, in the sensor's frame, at the model's rate
@@ -20,3 +22,7 @@ class Window:
     quality: Quality = "ok"
     follows_gap: bool = False
     trusted: bool = True  # whether anything may be learnt from it
+    spread_mps2: float = math.inf  # the standard deviation of its acceleration, over the three axes
+    turning_rad_s: float = math.inf  # the RMS of its other channels, which are usually the gyro's
+    hop_spread_mps2: float = math.inf  # the same for its last hop alone
+    up: Sequence[float] = (0.0, 0.0, 0.0)  # the direction of that hop's mean acceleration

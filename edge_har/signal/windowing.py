@@ -5,17 +5,25 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edge_har.arrays import F32, F64
+from edge_har.arrays import F32, F64, Ints
 from edge_har.errors import EdgeHarError
-from edge_har.signal.quality import clipped_share, is_coarse, is_constant
-from edge_har.signal.resample import REACH_SAMPLES, gap_starts, resample_block, without_bad_values
+from edge_har.signal.quality import LEAST_CLIPPED_MPS2, clipped_share, is_coarse, is_constant
+from edge_har.signal.resample import (
+    REACH_SAMPLES,
+    ROWS_AT_ONCE,
+    gap_starts,
+    resample_blocks,
+    without_bad_values,
+)
 from edge_har.signal.samples import ACC, GRAVITY_MPS2, MIN_RATE_HZ, Samples
 from edge_har.signal.triples import why_no_axes
-from edge_har.signal.window import Mode, Quality, Window
+from edge_har.signal.window import Quality, Window
 
 MAX_BUFFERED_SAMPLES = 1_000_000
 _MAX_DEFERRED_SAMPLES = 256
-_MAX_ACC_MPS2 = 40 * GRAVITY_MPS2  # beyond any wearable's range, so a corrupt value
+_MIN_PEAK_MPS2 = 0.4 * GRAVITY_MPS2
+_MAX_PEAK_MPS2 = 40 * GRAVITY_MPS2  # beyond any wearable's range, so a corrupt value
+_TINY = np.float32(1e-18)
 _REPEAT_S = 0.8  # one value for this long is suspect, and for a whole window is stuck
 
 
@@ -38,17 +46,20 @@ class Windower:
         self._rate_hz = rate_hz
         self._window_samples = window_samples
         self._hop_samples = hop_samples
+        self._span_s = (window_samples - 1 + REACH_SAMPLES) / rate_hz
+        self._least_rows = 0.85 * min(MIN_RATE_HZ, rate_hz) * self._span_s
+        self._new_samples = new = min(hop_samples, window_samples)
+        self._means = np.zeros((2, window_samples), np.float32)  # over a window, and over its last hop
+        self._means[0], self._means[1, -new:] = 1 / window_samples, 1 / new
+        self._others = np.array([i for i, name in enumerate(self._channels) if name not in ACC], np.intp)
         self._t_s: F64 = np.empty(0)
         self._values: F32 = np.empty((0, len(self._channels)), np.float32)
-        self._varied_acc_mps2: F32 = self._values[:, self._acc]
+        self._varied = self._values, 0, 0  # the rows of the latest window that did not end in repeats
         self._deferred_s: list[float] = []
         self._deferred: list[F32] = []
         self._is_vouched_for = False
+        self.next_end_s = 0.0
         self._restart(0.0)
-
-    @property
-    def next_end_s(self) -> float:
-        return self._next_start_s() + (self._window_samples - 1 + REACH_SAMPLES) / self._rate_hz
 
     def push(self, samples: Samples) -> list[Window]:
         """The windows that these samples complete."""
@@ -58,23 +69,30 @@ class Windower:
         if len(t_s) == 1 and self._defer(t_s.item(), values):
             return []
         if self._deferred_s:
-            t_s, values = np.append(self._deferred_s, t_s), np.concatenate((*self._deferred, values))
+            t_s, values = np.append(self._deferred_s, t_s), _joined([*self._deferred, values])
             self._deferred_s, self._deferred = [], []
+        windows: list[Window] = []
+        for at in range(0, len(t_s), ROWS_AT_ONCE):
+            self._take(t_s[at : at + ROWS_AT_ONCE], values[at : at + ROWS_AT_ONCE], windows)
+        return windows
+
+    def _take(self, t_s: F64, values: F32, windows: list[Window]) -> None:
         t_s, values = without_bad_values(t_s, values, len(self._required))
         if not len(t_s):
-            return []
+            return
         if not len(self._t_s):
             self._restart(float(t_s[0]))
         held = len(self._t_s)
-        t_s, values = np.concatenate((self._t_s, t_s)), np.concatenate((self._values, values))
-        windows: list[Window] = []
+        if (width := values.shape[1]) < self._values.shape[1] and np.isnan(self._values[:, width:]).all():
+            self._values = self._values[:, :width]
+            self._previous = None if self._previous is None else self._previous[:, :width]
+        t_s, values = np.concatenate((self._t_s, t_s)), _joined([self._values, values])
         start, checked = 0, max(held - 1, 0)
         for gap in gap_starts(t_s[checked:], self._rate_hz):
             self._cut(t_s[start : checked + gap], values[start : checked + gap], windows)
             start = checked + gap
             self._restart(float(t_s[start]))
         self._cut(t_s[start:], values[start:], windows)
-        return windows
 
     def _defer(self, t_s: float, row: F32) -> bool:
         """Set a lone sample aside if it cannot end a window: many cost no more to check than one."""
@@ -86,20 +104,21 @@ class Windower:
         self._deferred.append(row.copy())
         return True
 
-    def _next_start_s(self) -> float:
-        return self._origin_s + self._first_sample / self._rate_hz
-
     def _restart(self, origin_s: float) -> None:
-        self._origin_s = origin_s
+        self._origin_s = self._next_start_s = origin_s
+        self.next_end_s = origin_s + self._span_s
         self._first_sample = 0  # of the next window, on the even grid that starts at the origin
+        self._first_row = 0  # of those held, counted from the origin
         self._previous: F32 | None = None
         self._suspect_until_s = self._dead_until_s = -math.inf
 
     def _select(self, samples: Samples) -> F32:
-        """The model's channels. A missing gyro is NaN, so that it can come and go without a gap."""
+        """The model's channels, or acceleration alone where that will do."""
         if samples.has(self._channels):
             return samples.columns(self._channels)
-        if not samples.has(self._required) and not len(self._t_s):  # later on, they merely leave a gap
+        if samples.has(self._required):
+            return samples.columns(self._required)
+        if not len(self._t_s):  # later on, they merely leave a gap
             if self._required == ACC:
                 raise EdgeHarError(f"The input does not fit the model. {why_no_axes(samples.channels)}")
             missing = ", ".join(name for name in self._required if name not in samples.channels)
@@ -107,64 +126,129 @@ class Windower:
                 f"The model needs channels that the input lacks: {missing}. "
                 "Name the columns with --columns, give --gyro-unit for a gyro, or use another model."
             )
-        values = np.full((len(samples), len(self._channels)), np.nan, np.float32)
-        if samples.has(self._required):
-            values[:, : len(ACC)] = samples.columns(ACC)
-        return values
+        return np.full((len(samples), len(self._channels)), np.nan, np.float32)
 
     def _cut(self, t_s: F64, values: F32, windows: list[Window]) -> None:
         """Add the windows of a stretch without gaps, and keep the samples that later ones need."""
-        rate_hz, size = self._rate_hz, self._window_samples
-        while True:
-            start_s, end_s = self._next_start_s(), self.next_end_s
-            if t_s[-1] < end_s:
-                break
-            kept = 0 if self._previous is None else max(size - self._hop_samples, 0)
-            even = resample_block(t_s, values, start_s + kept / rate_hz, size - kept, rate_hz)
-            if self._previous is not None:
-                even = np.concatenate((self._previous[size - kept :], even))
-            raw = values[t_s.searchsorted(start_s, "right") : t_s.searchsorted(end_s, "right")]
-            quality = self._judge(raw, end_s - start_s, end_s)
-            trusted = quality in ("ok", "clipping") and start_s >= self._suspect_until_s
-            windows.append(Window(end_s, *self._by_mode(even), quality, self._previous is None, trusted))
-            self._previous = even
+        last_s, starts_s = t_s.item(-1), []
+        while self.next_end_s <= last_s:
+            starts_s.append(self._next_start_s)
             self._first_sample += self._hop_samples
-        needed = max(int(t_s.searchsorted(start_s - REACH_SAMPLES / rate_hz, "right")) - 1, 0)
+            self._next_start_s = self._origin_s + self._first_sample / self._rate_hz
+            self.next_end_s = self._next_start_s + self._span_s
+        needed = 0
+        if starts_s:
+            windows += self._windows(t_s, values, np.array(starts_s))
+        if starts_s or len(t_s) > ROWS_AT_ONCE:
+            needed = max(int(t_s.searchsorted(self._next_start_s - REACH_SAMPLES / self._rate_hz)) - 2, 0)
         if len(t_s) - needed > MAX_BUFFERED_SAMPLES:
             raise EdgeHarError(
                 f"Over {MAX_BUFFERED_SAMPLES:,} samples fall within one window. Give times in seconds."
             )
-        self._t_s, self._values = t_s[needed:], values[needed:]
+        self._t_s, self._values, self._first_row = t_s[needed:], values[needed:], self._first_row + needed
 
-    def _by_mode(self, even: F32) -> tuple[F32, Mode]:
-        # A gyro that reads only zeros says nothing, whether it rests or is a placeholder.
-        gyro = even[:, len(ACC) :]
-        if self._gyro_optional and not np.vdot(gyro, gyro) > 0:
-            return even[:, : len(ACC)], "no_gyro"
-        return even, "full"
+    def _windows(self, t_s: F64, values: F32, starts_s: F64) -> list[Window]:
+        follows_gap, spans_s = self._previous is None, starts_s[:, None] + (0.0, self._span_s)
+        even = self._resampled(t_s, values, starts_s)
+        edges = t_s.searchsorted(spans_s, "right")
+        stacked, windows = self._stacked(even), []
+        for (start_s, end_s), (first, stop), peak_mps2, rows, (spread, hop_spread), turning, up in zip(
+            spans_s.tolist(),
+            edges.tolist(),
+            self._peaks_mps2(values, edges),
+            stacked,
+            *self._movement(stacked, self._stacked(np.square(even))),
+            strict=True,
+        ):
+            quality = self._judge(values, first, stop, peak_mps2, end_s)
+            trusted = quality in ("ok", "clipping") and start_s >= self._suspect_until_s
+            window = Window(end_s, rows, "full", quality, False, trusted, spread, turning, hop_spread, up)
+            # A gyro that reads only zeros says nothing, whether it rests or is a placeholder.
+            if self._gyro_optional and not turning > 0:
+                window.values, window.mode, window.turning_rad_s = rows[:, : len(ACC)], "no_gyro", 0.0
+            windows.append(window)
+        windows[0].follows_gap = follows_gap
+        return windows
 
-    def _judge(self, raw: F32, span_s: float, end_s: float) -> Quality:
+    def _resampled(self, t_s: F64, values: F32, starts_s: F64) -> F32:
+        """The first window's samples, then what is new in each of the others."""
+        size, new, rate_hz = self._window_samples, self._new_samples, self._rate_hz
+        if (kept := self._previous) is None:
+            kept = resample_blocks(t_s, values, starts_s[:1], size, rate_hz, self._first_row)
+            starts_s = starts_s[1:]
+        more = resample_blocks(t_s, values, starts_s + (size - new) / rate_hz, new, rate_hz, self._first_row)
+        even = _joined([kept, more])
+        self._previous = even[len(even) - size + new :]
+        return even
+
+    def _stacked(self, even: F32) -> F32:
+        """Window × time × channel, as a view."""
+        size, new, (row_bytes, cell_bytes) = self._window_samples, self._new_samples, even.strides
+        shape = (len(even) - size) // new + 1, size, even.shape[1]
+        return np.ndarray(shape, np.float32, even, 0, (new * row_bytes, row_bytes, cell_bytes))
+
+    def _movement(
+        self, stacked: F32, squares: F32
+    ) -> tuple[list[list[float]], list[float], list[list[float]]]:
+        """Each window's two spreads, its turning, and its direction of up."""
+        means, powers = (self._means @ stacked).take(self._acc, axis=2), self._means @ squares
+        lengths = np.add.reduce(means * means, axis=2)
+        spreads = np.sqrt(np.abs(np.add.reduce(powers.take(self._acc, axis=2), axis=2) - lengths))
+        others = self._others[: stacked.shape[2] - len(self._acc)]
+        turning = np.sqrt(np.add.reduce(powers[:, 0].take(others, axis=1), axis=1))
+        ups = means[:, 1] / np.sqrt(lengths[:, 1:] + _TINY)
+        return spreads.tolist(), turning.tolist(), ups.tolist()
+
+    def _peaks_mps2(self, values: F32, edges: Ints) -> list[float]:
+        """The largest size of any axis, from each first row up to its stop."""
+        sizes = np.zeros((len(self._acc), len(values) + 1), np.float32)
+        np.abs(values.T[self._acc], out=sizes[:, :-1])
+        largest = np.maximum.reduce(sizes, initial=0)
+        peaks: list[float] = np.maximum.reduceat(largest, edges.ravel())[::2].tolist()
+        return peaks
+
+    def _judge(self, values: F32, first: int, stop: int, peak_mps2: float, end_s: float) -> Quality:
         """Judge the samples as they came, since resampling hides repeats and clipping."""
         if len(self._acc) < len(ACC):
             return "ok"
-        if len(raw) < 0.85 * min(MIN_RATE_HZ, self._rate_hz) * span_s:
+        if stop - first < self._least_rows:
             return "unusable"
-        acc_mps2 = raw.take(self._acc, axis=1)
-        recent = max(int(len(raw) * _REPEAT_S / span_s), 2)
-        if self._is_vouched_for or not is_constant(raw[-recent:]):
-            self._varied_acc_mps2 = acc_mps2
-        else:
-            at_rest = abs(math.hypot(*acc_mps2[-1]) / GRAVITY_MPS2 - 1) < 0.15
-            if not (at_rest and is_coarse(self._varied_acc_mps2)):
-                self._suspect_until_s = end_s + _REPEAT_S
-                self._dead_until_s = self._dead_until_s if at_rest else end_s
-                if not at_rest or is_constant(raw):
-                    return "stuck"
-        if end_s - span_s < self._dead_until_s:  # the jump back from such readings would pass for motion
+        recent = max(stop - max(int((stop - first) * _REPEAT_S / self._span_s), 2), first)
+        if (
+            self._is_vouched_for
+            or values.item(recent, 0) != values.item(stop - 1, 0)
+            or not is_constant(values[recent:stop])
+        ):
+            self._varied = values, first, stop
+        elif self._is_stuck(values[first:stop], end_s):
             return "stuck"
-        sizes_mps2 = np.abs(acc_mps2)
-        peak_mps2 = sizes_mps2.item(sizes_mps2.argmax())  # quicker than max() on so few
-        if self._needs_gravity and not 0.4 * GRAVITY_MPS2 < peak_mps2 < _MAX_ACC_MPS2:
+        if (
+            end_s - self._span_s < self._dead_until_s
+        ):  # the jump back from such readings would pass for motion
+            return "stuck"
+        if self._needs_gravity and not _MIN_PEAK_MPS2 < peak_mps2 < _MAX_PEAK_MPS2:
             return "unusable"
-        share = clipped_share(acc_mps2, peak_mps2)
+        if peak_mps2 < LEAST_CLIPPED_MPS2:
+            return "ok"
+        share = clipped_share(values[first:stop].take(self._acc, axis=1), peak_mps2)
         return "saturated" if share > 0.5 else "clipping" if share else "ok"
+
+    def _is_stuck(self, raw: F32, end_s: float) -> bool:
+        """For a window that ends in repeats."""
+        at_rest = abs(math.hypot(*raw[-1, self._acc].tolist()) / GRAVITY_MPS2 - 1) < 0.15
+        varied, first, stop = self._varied
+        if at_rest and is_coarse(varied[first:stop, self._acc]):
+            return False
+        self._suspect_until_s = end_s + _REPEAT_S
+        self._dead_until_s = self._dead_until_s if at_rest else end_s
+        return not at_rest or is_constant(raw)
+
+
+def _joined(parts: list[F32]) -> F32:
+    """A gyro that some parts lack is NaN there, so that it can come and go without a gap."""
+    if len(widths := {part.shape[1] for part in parts}) > 1:
+        lacking = (max(widths) - part.shape[1] for part in parts)
+        parts = [
+            np.pad(p, ((0, 0), (0, n)), constant_values=np.nan) for p, n in zip(parts, lacking, strict=True)
+        ]
+    return np.concatenate(parts)
