@@ -8,6 +8,7 @@ import numpy as np
 
 from edge_har.errors import EdgeHarError
 from edge_har.events import Status
+from edge_har.sensors.calibration.order import Arrivals, Reorderer
 from edge_har.sensors.interpreter import Interpreter
 from edge_har.sensors.links import BoardClock, Link
 from edge_har.sensors.monitor import Monitor
@@ -36,6 +37,8 @@ class LiveSource(Source):
         self.interpreter = Interpreter(overrides, live=True)
         self._link, self.clock, self._patient = link, link.options.clock, patient
         self._monitor = Monitor(link, overrides, patient=patient)
+        self._order = Reorderer() if link.has_messages else None
+        self.patience_s = link.patience_s
         self._epoch_s, self._searches, self._note = 0.0, 1, ""
         self._is_closed = self._has_passed = self._is_paused = False
         self._shed = 0
@@ -47,9 +50,11 @@ class LiveSource(Source):
     def info(self) -> SourceInfo:
         link, monitor = self._link, self._monitor
         format_name = link.brought[0] if link.brought else monitor.detector.format
-        info = self._info(link.name, format_name, monitor.detector.dropped_bytes + monitor.strangers_bytes)
+        info = self._info(link.name, format_name, monitor.dropped_bytes)
         lost_samples, reconnects = info.lost_samples + self._shed, max(monitor.opens - 1, 0)
-        return replace(info, baud=link.baud, lost_samples=lost_samples, reconnects=reconnects)
+        reconnects += monitor.senders.changes
+        notes = (*info.notes, note) if (note := monitor.senders.note) else info.notes
+        return replace(info, baud=link.baud, lost_samples=lost_samples, reconnects=reconnects, notes=notes)
 
     def close(self) -> None:
         self._is_closed = True
@@ -108,15 +113,19 @@ class LiveSource(Source):
         monitor, interpreter = self._monitor, self.interpreter
         arrivals, passed = monitor.poll(now_s), []
         was_paused, self._is_paused = self._is_paused, monitor.is_paused or bool(monitor.fault)
-        if self._is_paused and not was_paused:
+        is_pausing, order = self._is_paused and not was_paused, self._order
+        if order and (is_pausing or monitor.searches > self._searches):
+            passed += self._interpret(order.flush() if is_pausing else order.restart())
+        if order:
+            arrivals = order.push(arrivals, now_s)
+        if is_pausing:
             passed += interpreter.pause()
-        elif not arrivals and interpreter.timer.is_measuring:
+        elif not arrivals and interpreter.timer.is_measuring and not (order and order.is_holding):
             passed += interpreter.wait(now_s)
         if monitor.searches > self._searches:
             self._searches = monitor.searches
             passed += interpreter.restart()
-        for arrival_s, blocks in arrivals.items():
-            passed += interpreter.push(blocks, arrival_s)
+        passed += self._interpret(arrivals)
         if self._link.has_ended:
             passed += interpreter.finish()
         if not passed:
@@ -127,6 +136,10 @@ class LiveSource(Source):
         if abs(epoch_s - self._epoch_s) > _REDATE_S:
             self._epoch_s = epoch_s
         return [Samples(s.t_s, s.values, s.channels, self._epoch_s, s.labels) for s in passed]
+
+    def _interpret(self, arrivals: Arrivals) -> list[Samples]:
+        push = self.interpreter.push
+        return [samples for arrival_s, blocks in arrivals.items() for samples in push(blocks, arrival_s)]
 
     def _state(self, now_s: float) -> Problem:
         if trouble := self._monitor.trouble(now_s):

@@ -6,9 +6,10 @@ from edge_har.errors import EdgeHarError
 from edge_har.events import State
 from edge_har.sensors.decoder import Block
 from edge_har.sensors.formats.detection import Detector
-from edge_har.sensors.links import AbsentError, Link
+from edge_har.sensors.links import AbsentError, Link, RefusedError
 from edge_har.sensors.overrides import Overrides
 from edge_har.sensors.problem import Problem
+from edge_har.sensors.senders import Senders
 
 _PAUSE_S = 1.5
 _SILENCE_S = 3.0  # a board that resets when its port opens is silent for two seconds
@@ -17,7 +18,6 @@ _LONGEST_BURST_S = 6.0  # a wait that a link may make a habit of
 _LISTEN_S = 0.35  # to bytes that look like nothing, before the next tuning
 _LISTEN_BYTES = 64  # three of the shortest frames
 _QUIET_S = 1.2
-_CHECK_WIRING = "Check the sensor's power, that its TX goes to RX, and that its sketch is running."
 
 
 class Monitor:
@@ -25,7 +25,8 @@ class Monitor:
 
     def __init__(self, link: Link, overrides: Overrides, *, patient: bool) -> None:
         self.link, self.detector = link, Detector(overrides)
-        self.opens = self.polled_bytes = self.strangers_bytes = self._tries = 0
+        self.senders = Senders(link.has_messages)
+        self.opens = self.polled_bytes = self._tries = 0
         self.fault: Problem | None = None  # why the link is not open
         self.is_flowing = False  # a decoder has been found for the bytes
         self.is_paused = False  # readings are overdue
@@ -33,7 +34,7 @@ class Monitor:
         self._burst_s = _PAUSE_S * 4 / 3  # the longest recent wait between readings
         self._reading_s = self._byte_s = self._searching_s = now_s = link.options.clock.monotonic()
         self._tuned_s: float | None = None
-        self._sender, self._sender_s, self._opened_s = "", now_s, now_s
+        self._opened_s = self._readable_s = now_s
         self._is_searched_out = False
         self._heard = ""  # a sample of bytes that gave no readings
         self._open(now_s, patient)
@@ -42,10 +43,18 @@ class Monitor:
     def _pause_s(self) -> float:
         return max(_PAUSE_S, 1.5 * self._burst_s)
 
+    @property
+    def dropped_bytes(self) -> int:
+        decoder = self.link.brought[1] if self.link.brought else self.detector
+        return decoder.dropped_bytes + self.senders.skipped_bytes
+
     def poll(self, now_s: float) -> dict[float, list[Block]]:
         """The readings that have come, by their time of arrival."""
         if self.fault:
             self._open(now_s, patient=True)
+            return {}
+        if now_s < self._readable_s:
+            self.polled_bytes = 0
             return {}
         if now_s - max(self._byte_s, self._opened_s) > self.link.redial_s and self.is_paused:
             self.link.close()
@@ -71,6 +80,7 @@ class Monitor:
             self.is_paused = now_s - self._reading_s > self._pause_s
             self._search(now_s)
             return {}
+        self.senders.confirm(now_s)
         if not self.is_flowing:
             self.link.keep_tuning()
             self._tries, self._tuned_s, self.searches = 0, None, self.searches + 1
@@ -81,19 +91,24 @@ class Monitor:
 
     def trouble(self, now_s: float) -> Problem | None:
         """Why no readings come; None while they do."""
-        name, detector = self.link.name, self.detector
+        name, detector, advice = self.link.name, self.detector, self.link.silence_advice
         is_overdue = now_s - self._searching_s > _DETECT_S
         if self.fault:
             return self.fault
         if not self.is_flowing and (empty := detector.empty_frames()):
             return Problem(f"{name}: {empty[1]}", is_certain=is_overdue)
+        if self.link.brought and (complaint := self.link.brought[1].problem):
+            return Problem(f"{name}: {complaint}", is_certain=False)
+        if self.link.patience_s and not self.senders.has_heard:
+            return Problem(f"Nothing has come from {name} yet. {advice}", "waiting", is_certain=False)
         if now_s - self._byte_s > (self._pause_s if self.is_flowing else _SILENCE_S):
             after = f" after {self._heard}" if self._heard else ""
-            return Problem(f"{name} is silent{after}. {_CHECK_WIRING}", "no_data", is_certain=False)
+            others = f" edge-har is {note}." if (note := self.senders.note) else ""
+            return Problem(f"{name} is silent{after}. {advice}{others}", "no_data", is_certain=False)
         if self.is_flowing:
             return None
         if self._heard and self._is_searched_out and is_overdue and not detector.is_weighing:
-            advice = "Check --baud, --format, the ground wire, and that this port is the sensor."
+            advice = self.link.garbage_advice
             return Problem(f"{name} sends data in no known format: {self._heard}. {advice}", is_certain=False)
         state: State = "no_data" if self.opens > 1 and not self._heard else "detecting"
         return Problem(f"Listening to {name}.", state, is_certain=False)
@@ -104,24 +119,28 @@ class Monitor:
         except EdgeHarError as error:
             if not (patient or isinstance(error, AbsentError)):
                 raise
-            self.fault = Problem(str(error), "no_data" if self.opens else "waiting", is_certain=False)
+            state: State = "no_data" if self.opens else "waiting"
+            self.fault = Problem(str(error), state, is_certain=isinstance(error, RefusedError))
             return
-        self.fault, self.is_flowing, self._heard, self._sender = None, False, "", ""
+        self.fault, self.is_flowing, self._heard = None, False, ""
+        self.senders.release()
         self.opens, self._tries, self._tuned_s = self.opens + 1, 0, None
         self.detector.restart()
         self._byte_s = self._searching_s = self._opened_s = now_s
 
     def _read(self, now_s: float) -> dict[float, list[Block]]:
         packets, brought = self.link.read(), self.link.brought
+        self._readable_s = now_s + sum(len(packet.data) for packet in packets) / self.link.most_bytes_per_s
+        changes = self.senders.changes
+        packets = self.senders.admit(packets, now_s, max(_SILENCE_S, self._pause_s))
+        if self.senders.changes > changes:
+            self.is_flowing, self._heard, self._searching_s = False, "", now_s
+            self.detector.restart()
         self.polled_bytes, decoder = 0, brought[1] if brought else self.detector
         arrivals: dict[float, list[Block]] = {}
-        for (sender, arrival_s), run in groupby(packets, lambda packet: packet[1:]):
+        for arrival_s, run in groupby(packets, lambda packet: packet.arrival_s):
             chunks = [packet.data for packet in run]
-            self.polled_bytes += (size := sum(map(len, chunks)))
-            if sender != self._sender and self._sender and now_s - self._sender_s <= _SILENCE_S:
-                self.strangers_bytes += size  # two sensors must never become one stream
-                continue
-            self._sender, self._sender_s = sender, now_s
+            self.polled_bytes += sum(map(len, chunks))
             for chunk in chunks if brought else [b"".join(chunks)]:  # detected formats ignore borders
                 if blocks := decoder.feed(chunk):
                     arrivals.setdefault(arrival_s, []).extend(blocks)

@@ -12,6 +12,7 @@ from edge_har.events import Status
 from edge_har.sensors.calibration.timing import Readings
 from edge_har.sensors.decoder import Block, Choice
 from edge_har.sensors.formats.text.names import LINEAR
+from edge_har.sensors.live import LiveSource
 from edge_har.sensors.problem import STUCK
 from edge_har.sensors.source import Source
 from edge_har.signal.quality import stuck_and_clipped
@@ -126,6 +127,8 @@ def survey(source: Source, listen_s: float) -> Report:
 def _listen(source: Source, listen_s: float) -> list[str]:
     """What kept the source from giving samples, if anything did."""
     started_s, status, has_passed = time.monotonic(), None, False
+    patience_s = source.patience_s if isinstance(source, LiveSource) else 0.0
+    patience_s = patience_s and max(patience_s, listen_s)
     try:
         for event in source.events():
             if isinstance(event, Status):
@@ -135,9 +138,11 @@ def _listen(source: Source, listen_s: float) -> list[str]:
             waited_s = time.monotonic() - started_s
             state = status and status.state
             is_enough = source.interpreter.last_s >= listen_s and state in ("ok", "stuck", "unusable")
-            is_fruitless = state == "waiting" or (state == "no_data" and waited_s > _SILENT_S)
+            is_absent = state == "waiting" and waited_s >= patience_s
+            is_fruitless = is_absent or (state == "no_data" and waited_s > _SILENT_S + patience_s)
             is_garbage = state == "unusable" and not source.interpreter.readings
-            if source.live and (is_enough or is_fruitless or is_garbage or waited_s > listen_s + _GIVE_UP_S):
+            is_overdue = waited_s > listen_s + patience_s + _GIVE_UP_S
+            if source.live and (is_enough or is_fruitless or is_garbage or is_overdue):
                 break
     except EdgeHarError as error:
         return [str(error)]

@@ -18,6 +18,7 @@ BUILT_IN = {
     "witmotion-11": "witmotion:Witmotion11Decoder",
     "witmotion-20": "witmotion:Witmotion20Decoder",
     "witmotion-28": "witmotion:Witmotion28Decoder",
+    "witmotion-wifi": "witmotion:WitmotionWifiDecoder",
     "ximu3": "ximu3:Ximu3Decoder",
     "json": "text.batches:BatchDecoder",
     "text": "text.decoder:TextDecoder",

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from edge_har.sensors.decoder import Block, Decoder
 from edge_har.sensors.formats import BUILT_IN, format_names, make_decoder
+from edge_har.sensors.formats.framing import FramedDecoder
 from edge_har.sensors.formats.text.batches import BatchDecoder
 from edge_har.sensors.formats.text.decoder import RowDecoder, TextDecoder
 from edge_har.sensors.overrides import Overrides
@@ -143,6 +144,8 @@ class Detector:
         for decoder in self._kept.values():
             if isinstance(decoder, RowDecoder):
                 decoder.start_again()
+            elif isinstance(decoder, FramedDecoder):
+                decoder.finish()  # a frame that waited for the next would be dated as the new stream's
 
     def _decide(self, name: str, trial: _Trial) -> list[Block]:
         self.format, self._decoder, self._kept, self._trials = name, trial.decoder, {name: trial.decoder}, {}

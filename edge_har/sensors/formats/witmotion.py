@@ -1,5 +1,6 @@
-"""WitMotion's three framings, which share their scales and their clock."""
+"""WitMotion's four framings, which share their scales and their clock."""
 
+import re
 import struct
 from functools import cache
 
@@ -18,6 +19,8 @@ XYZ = struct.Struct("<2x3h")
 MAX_DAMAGED_BURSTS = 3  # in a row; after that, the missing frame was switched off and not lost
 DATA, REGISTER_REPLY = b"\x55\x61", b"\x55\x71"
 READING = struct.Struct("<2x6h")
+WIFI_ID, WIFI_READING = re.compile(rb"WT[0-9A-Za-z]{10}"), struct.Struct("<20x6h")
+FRAMES_TO_CHANGE_ID = 50
 
 
 @cache
@@ -120,4 +123,29 @@ class Witmotion28Decoder(Witmotion20Decoder):
         if clock_ms is None and any(clock):
             return False
         self._emit(layout(True, clock_ms is not None), READING.unpack_from(frame), clock_ms or 0)
+        return True
+
+
+class WitmotionWifiDecoder(FramedDecoder):
+    """WT901WIFI: an id, a clock and the reading. With no checksum, the next id vouches for each frame."""
+
+    SYNC = b"WT"
+    FRAME_BYTES = 54
+    LOOKAHEAD_BYTES = 2
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._id, self._others = b"", 0
+
+    def _read(self, frame: bytes) -> bool:
+        own, clock = frame[:12], frame[12:20]
+        clock_ms = time_of_day_ms(clock)
+        is_whole = WIFI_ID.fullmatch(own) and self.SYNC.startswith(frame[self.FRAME_BYTES :])
+        if not is_whole or (clock_ms is None and any(clock)):
+            return False
+        self._others += 1
+        if own != self._id and self._id and self._others < FRAMES_TO_CHANGE_ID:
+            return False  # a relay may carry two sensors
+        self._id, self._others = own, 0
+        self._emit(layout(True, clock_ms is not None), WIFI_READING.unpack_from(frame), clock_ms or 0)
         return True

@@ -15,8 +15,19 @@ from edge_har.sensors.decoder import Decoder
 
 ENTRY_POINT_GROUP = "edge_har.links"
 # Scheme -> module:class. A device with no scheme, or one that nobody claims, goes to pyserial.
-BUILT_IN = {"": "serial:SerialLink", "-": "stdin:StdinLink", "i2c": "i2c:I2cLink"}
-_MOST_BYTES = 1 << 18  # taken in one read
+BUILT_IN = {
+    "": "serial:SerialLink",
+    "-": "stdin:StdinLink",
+    "i2c": "i2c:I2cLink",
+    "udp": "udp:UdpLink",
+    "tcp": "tcp:TcpLink",
+    "http": "http:HttpLink",
+    "mqtt": "mqtt:MqttLink",
+    "mqtts": "mqtt:MqttLink",
+    "phyphox": "phyphox:PhyphoxLink",
+    "ble": "ble:BleLink",
+}
+READ_BYTES = 1 << 18  # taken in one read
 
 
 class BoardClock(Protocol):
@@ -28,7 +39,7 @@ class BoardClock(Protocol):
 
 
 class Packet(NamedTuple):
-    data: bytes
+    data: bytes  # none says that this sender has left
     sender: str
     arrival_s: float  # on the monotonic clock
 
@@ -38,6 +49,7 @@ class LinkOptions:
     baud: int | None = None
     state_dir: Path | None = None
     clock: BoardClock = time
+    mqtt_files: tuple[Path | None, ...] = ()  # the password, authority, certificate and key
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,10 +60,16 @@ class Access:
     groups: tuple[str, ...] = ()  # those that this machine lacks are left out
     network: bool = False
     readable: tuple[Path, ...] = ()
+    is_local: bool = False  # loopback is all the network that it needs
+    system_bus: bool = False
 
 
 class AbsentError(EdgeHarError):
     """The device is not there, or has gone; it may come."""
+
+
+class RefusedError(EdgeHarError):
+    """The device has answered, and the user must act before it can be read."""
 
 
 class Link(ABC):
@@ -59,6 +77,11 @@ class Link(ABC):
 
     has_ended = False  # for good, as a pipe does
     redial_s = math.inf  # reopen after this much silence, where a peer can vanish without a goodbye
+    has_messages = False  # each packet is a whole, and may come late or twice
+    patience_s = 0.0  # how long a sensor that is there may take to be heard from
+    most_bytes_per_s = math.inf
+    silence_advice = "Check the sensor's power, that its TX goes to RX, and that its sketch is running."
+    garbage_advice = "Check --baud, --format, the ground wire, and that this port is the sensor."
     baud: int | None = None
     tunings = 1  # how many settings, such as bauds, `retune` goes through until the bytes make sense
     # A device that had to be set up, as a chip is, brings its name and decoder in place of detection.
@@ -83,6 +106,9 @@ class Link(ABC):
     def retune(self) -> None: ...  # noqa: B027
     def keep_tuning(self) -> None: ...  # noqa: B027
 
+    def invite(self) -> None:  # noqa: B027
+        """Tell the user what to enter in the sensor, if they must."""
+
     def suspicion(self) -> str:
         """What else on this machine may be spoiling the stream."""
         return ""
@@ -92,13 +118,19 @@ class Link(ABC):
         packets: list[Packet] = []
         size, now_s = 0, self.options.clock.monotonic()
         try:
-            while size < _MOST_BYTES and (data := receive()):
+            while size < READ_BYTES and (data := receive()):
                 packets.append(Packet(data, self.name, now_s))
                 size += len(data)
         except OSError:
             if not packets:  # otherwise the next read meets it again
                 raise
         return packets
+
+
+class WirelessLink(Link):
+    patience_s = 8.0
+    most_bytes_per_s = 4e6
+    garbage_advice = "Check --format, and that the sender is the sensor."
 
 
 def make_link(device: str, options: LinkOptions) -> Link:

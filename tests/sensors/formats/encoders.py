@@ -63,6 +63,11 @@ def witmotion_28(t_s, acc, gyro):
     return witmotion_20(t_s, acc, gyro) + witmotion_clock(t_s)
 
 
+def witmotion_wifi(t_s, acc, gyro, name=b"WT5500001234"):
+    reading = struct.pack("<6h20x", *counts(acc, 2048), *counts(gyro, 16.384))
+    return name + witmotion_clock(t_s) + reading + b"\r\n"
+
+
 def bno08x(t_s, acc, gyro):
     body = struct.pack("<B6h3x", round(t_s * 100) % 256, 1, -110, 2085, *counts(acc, 1000))
     return b"\xaa\xaa" + body + bytes([sum(body) & 0xFF])
@@ -161,6 +166,7 @@ ENCODERS = {
     "witmotion-11-clock": Encoder("witmotion-11", witmotion_11_clock),
     "witmotion-20": Encoder("witmotion-20", witmotion_20, has_time=False),
     "witmotion-28": Encoder("witmotion-28", witmotion_28),
+    "witmotion-wifi": Encoder("witmotion-wifi", witmotion_wifi),
     "bno08x": Encoder("bno08x", bno08x, has_gyro=False),  # its counter only fits 100 Hz
     "xsens": Encoder("xsens", xsens),
     "hipnuc": Encoder("hipnuc", hipnuc),
