@@ -1,14 +1,20 @@
 """Labels and wearer names: users' text, which must stay text wherever it goes."""
 
+import re
+
 from edge_har.errors import EdgeHarError
 
 MAX_NAME_CHARS = 60
+DEFAULT_WEARER = "default"
+# Python calls these unprintable, yet people type them: spaces, joiners, direction marks and flags' tags.
+_UNSEEN = r"[\xa0\xad\u2000-\u200f\u202f\u205f\u2060\u3000\U000e0020-\U000e007f]"
+_EMOJI = r"[\U0001f000-\U0001faff]"  # some of which are newer than Python's tables
 
 
 def check_name(text: str, kind: str) -> str:
     """`text` without surrounding spaces, if it is fit to be a `kind` such as "label"."""
     name = text.strip()
-    if not (0 < len(name) <= MAX_NAME_CHARS and name.isprintable()):
+    if not (len(name) <= MAX_NAME_CHARS and printable(name) == name and re.sub(_UNSEEN, "", name).strip()):
         raise EdgeHarError(
             f"{text[: MAX_NAME_CHARS + 1]!r} cannot be a {kind}. "
             f"Use 1 to {MAX_NAME_CHARS} printable characters."
@@ -23,4 +29,8 @@ def is_formula(text: str) -> bool:
 
 def printable(text: str) -> str:
     """`text` on one line, with whatever would steer a terminal spelt out."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    if text.isprintable():
+        return text
+    return "".join(
+        c if c.isprintable() or re.match(f"{_UNSEEN}|{_EMOJI}", c) else repr(c)[1:-1] for c in text
+    )

@@ -17,13 +17,12 @@ from edge_har.adapt.state import Lesson, WearerState
 from edge_har.archive import DAMAGE, from_npy, pack, to_npy, unpack
 from edge_har.atomic import write_atomically
 from edge_har.errors import EdgeHarError
-from edge_har.names import check_name
+from edge_har.names import DEFAULT_WEARER, check_name
 from edge_har.signal.samples import Samples
 
 FORMAT, VERSION = "edge-har wearer", 2
 MAX_BYTES = 64 << 20
 _HEADER, _MAX_HEADER_BYTES = "profile.json", 1 << 20
-DEFAULT_WEARER = "default"
 SUFFIX = ".wearer"
 _CURRENT = "current"
 # Escaped in file names; other scripts' letters are not, since escaped they would outgrow a name's 255 bytes.

@@ -20,6 +20,7 @@ from edge_har.events import (
     Stretch,
     StretchUpdate,
     Transition,
+    WearerChange,
 )
 
 if TYPE_CHECKING:
@@ -67,7 +68,7 @@ class Bouts:
         """Return the bout that this event ends, if any."""
         if not isinstance(event, Prediction):
             is_lost = isinstance(event, Status) and event.state not in WORKING_STATES
-            return self._finish() if is_lost or isinstance(event, End) else None
+            return self._finish() if is_lost or isinstance(event, End | WearerChange) else None
         now_s = event.t_s if event.unix_s is None else event.unix_s
         dated = event.unix_s is not None
         hop_s = now_s - self._end_s

@@ -56,10 +56,19 @@ class Now:
 
 
 class Controls(Protocol):
-    """What an output may ask of the run, from any thread."""
+    """What an output may ask of the run, from any thread. A refusal is an EdgeHarError."""
 
     def snapshot(self) -> dict[str, Any]:
-        """The run's `labels`, `wearer`, `source`, `learnt` and `teaching`, as JSON values."""
+        """The run's labels, wearers, source and lessons, as JSON values."""
 
-    def teach(self, label: str) -> object:
-        """Start a lesson, which `snapshot` follows, or raise EdgeHarError."""
+    def teach(self, label: str, *, gesture: bool = False) -> object:
+        """Start a lesson, which `snapshot` follows."""
+
+    def cancel_lesson(self) -> str:
+        """This and those below say what they did."""
+
+    def undo_lesson(self) -> str: ...
+
+    def forget(self, label: str) -> str: ...
+
+    def use_wearer(self, name: str) -> str: ...

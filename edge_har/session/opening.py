@@ -86,7 +86,7 @@ def open_analysers(settings: Settings) -> list[Analyser]:
 
 
 def open_outputs(settings: Settings, session: Session) -> Iterator[Output]:
-    delivery, earlier = None, []
+    delivery, earlier = None, {}
     if settings.on:
         from edge_har.outputs.actions.output import Actions
 
@@ -96,21 +96,25 @@ def open_outputs(settings: Settings, session: Session) -> Iterator[Output]:
 
         yield BoutLog(settings.log, is_live=bool(settings.device), limit_mb=settings.log_limit)
     if settings.log and (settings.mqtt or settings.http):
-        from edge_har.outputs.history.reader import recent_entries
+        from edge_har.outputs.history.reader import recent_by_wearer
 
-        earlier = recent_entries(settings.log)
+        earlier = recent_by_wearer(settings.log)
     if settings.mqtt:
         from edge_har.outputs.mqtt.publisher import MqttPublisher
 
         publisher = MqttPublisher(
-            *_broker_and_node(settings), session.recogniser.labels, settings.state_folder, earlier=earlier
+            *_broker_and_node(settings),
+            session.recogniser.labels,
+            settings.state_folder,
+            earlier=earlier,
+            gestures=lambda: [one.label for one in session.recogniser.lessons if one.is_gesture],
         )
         delivery = publisher.delivery
         yield publisher
     if settings.http:
         from edge_har.outputs.web.server import WebServer
 
-        yield WebServer(_access(settings), session, earlier, delivery)
+        yield WebServer(_access(settings), session, earlier, delivery, settings.log)
     if settings.device:
         from edge_har.session.control import ControlServer
 

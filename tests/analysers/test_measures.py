@@ -19,7 +19,7 @@ from edge_har.analysers.wear import Wear
 from edge_har.events import End, NotWorn, Prediction, Transition
 from edge_har.outputs.history.days import by_day
 from edge_har.outputs.history.log import BoutLog
-from edge_har.outputs.history.reader import History, recent_entries
+from edge_har.outputs.history.reader import History, recent_by_wearer
 from edge_har.outputs.history.today import Today
 from edge_har.outputs.history.totals import Totals
 from edge_har.session.loop import measures
@@ -287,4 +287,4 @@ def test_logs_of_every_format_open():
         "sits": 1,
     }
     assert new[0].items() >= (wanted | {"rise_seconds": 1.4, "longest_sitting_minutes": 1.33}).items()
-    assert Today(recent_entries(FORMATS / "bouts-2.jsonl")).entries()[-1].worn is False
+    assert Today(recent_by_wearer(FORMATS / "bouts-2.jsonl")).entries()[-1].worn is False

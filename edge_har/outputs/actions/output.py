@@ -29,7 +29,7 @@ class Actions(Output):
     ) -> None:
         """A `patient` run, as a service is, goes on labelling although a program is missing."""
         snapshot = controls.snapshot()
-        known = {*snapshot["labels"], *(one["label"] for one in snapshot.get("taught", ()))}
+        known = {*snapshot["labels"], *(one["label"] for one in snapshot["taught"])}
         most = _MAX_WAITING_LIVE if is_live else _MAX_WAITING_FILE
         self._actions = [
             (rule, Spells(rule) if rule.kind in SPELLS else Moments(rule), Runner(rule, most))

@@ -17,7 +17,8 @@ from typing import Any, BinaryIO
 
 from edge_har.atomic import append_whole, write_atomically
 from edge_har.errors import EdgeHarError, explain
-from edge_har.events import BoutUpdate, ClockStep, Event, StretchUpdate, iso_time
+from edge_har.events import BoutUpdate, ClockStep, Event, StretchUpdate, WearerChange, iso_time
+from edge_har.names import DEFAULT_WEARER
 from edge_har.outputs import Output
 from edge_har.outputs.history.reader import older_part, recent_entries, unix_s_of
 from edge_har.outputs.screen import warn
@@ -48,6 +49,7 @@ class BoutLog(Output):
         self._kept: BoutUpdate | None = None  # how much of that has been kept
         self._waiting: deque[dict[str, Any] | ClockStep] = deque()
         self._dropped = 0
+        self._wearer = self._owner = DEFAULT_WEARER  # a bout ends just after its owner has left
         self._due_s = time.monotonic() + every_s
         self._writer = ThreadPoolExecutor(1, "bout-log")
         self._writing: Future[None] | None = None
@@ -59,6 +61,11 @@ class BoutLog(Output):
             if event.has_ended:
                 self._keep_piece()
                 self._latest = self._kept = None
+            else:
+                self._owner = self._wearer
+        elif isinstance(event, WearerChange):
+            self._wearer = event.wearer
+            self._owner = self._owner if self._latest else event.wearer
         elif isinstance(event, StretchUpdate):
             if event.has_ended:
                 self._keep(event.stretch.as_record())
@@ -92,7 +99,9 @@ class BoutLog(Output):
 
     def _keep(self, record: dict[str, Any]) -> None:
         if len(self._waiting) < _MAX_WAITING:
-            self._waiting.append(record)
+            self._waiting.append(
+                record if self._owner == DEFAULT_WEARER else record | {"wearer": self._owner}
+            )
         else:
             self._dropped += 1
 

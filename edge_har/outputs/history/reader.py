@@ -3,8 +3,10 @@
 import gzip
 import json
 import math
+import os
 import re
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import lru_cache, partial
@@ -16,12 +18,13 @@ from typing import Any, TextIO
 from edge_har.analysers.bouts import Bouts
 from edge_har.errors import EdgeHarError, explain
 from edge_har.events import Bout, End, Event, NotWorn, Prediction, Status, Stretch, Transition
+from edge_har.names import DEFAULT_WEARER
 from edge_har.outputs.history.days import Entry, joined
 
 # Nearly every line of a log, which this reads in half the time of the general way.
 _OWN_LINE = re.compile(
     r'{"type": "bout", "label": "([\w -]+)", "start": "([\w:.-]+)", '
-    r'"end": "([\w:.-]+)", "confidence": ([01]\.\d+)}'
+    r'"end": "([\w:.-]+)", "confidence": ([01]\.\d+)(?:, "wearer": "([\w -]+)")?}'
 )
 _OWN_TYPE = re.compile(r'"type"\s*:\s*"((bout|measures|prediction)"|\w+", "t": [\d.]+, "time": )')
 _NUMBERS = {"steps": int, "cadence_spm": float, "enmo_mg": float, "rises": int, "rise_s": float, "sits": int}
@@ -156,24 +159,42 @@ def _once(stretches: Iterable[Stretch]) -> Iterator[Stretch]:
             yield one
 
 
-def recent_entries(path: Path, tail_bytes: int = _TAIL_BYTES) -> list[Entry]:
+def recent_by_wearer(path: Path, tail_bytes: int = _TAIL_BYTES) -> dict[str, list[Entry]]:
     """The dated bouts and stretches at the end of a log, in a time that does not grow with it."""
-    tail = b""
-    for part in (path, older_part(path)):
-        if part.is_file():
-            with part.open("rb") as file:
-                file.seek(max(0, part.stat().st_size - (tail_bytes - len(tail))))
-                tail = file.read() + tail
-    entries = _Parser().entries(tail.decode(errors="replace").splitlines())
-    dated = sorted((one for one in entries if one.dated), key=attrgetter("start_s"))
-    stretches = _once(dict.fromkeys(one for one in dated if isinstance(one, Stretch)))
-    return [*joined(one for one in dated if isinstance(one, Bout)), *stretches]
+    parser, dated = _Parser(), defaultdict[str, list[Entry]](list)
+    for one in parser.entries(_tail(path, tail_bytes)):
+        if one.dated:
+            dated[parser.wearer].append(one)
+    for entries in dated.values():
+        entries.sort(key=attrgetter("start_s"))
+        stretches = _once(dict.fromkeys(one for one in entries if isinstance(one, Stretch)))
+        entries[:] = [*joined(one for one in entries if isinstance(one, Bout)), *stretches]
+    return dict(dated)
+
+
+def recent_entries(path: Path, tail_bytes: int = _TAIL_BYTES) -> list[Entry]:
+    """Of every wearer."""
+    return [one for entries in recent_by_wearer(path, tail_bytes).values() for one in entries]
+
+
+def log_bytes(path: Path) -> int:
+    return sum(part.stat().st_size for part in (older_part(path), path) if part.is_file())
+
+
+def _tail(path: Path, tail_bytes: int) -> Iterator[str]:
+    skipped = log_bytes(path) - tail_bytes
+    for part in filter(Path.is_file, (older_part(path), path)):
+        with part.open("rb") as file:
+            file.seek(max(skipped, 0))
+            yield from (line.decode(errors="replace") for line in file)
+            skipped -= file.seek(0, os.SEEK_END)
 
 
 class _Parser:
     def __init__(self) -> None:
         self.understood = self.damaged = 0  # lines
         self.first_damage = ""
+        self.wearer = DEFAULT_WEARER  # of the latest line
 
     def entries(self, lines: Iterable[str]) -> Iterator[Entry]:
         maker = Bouts()
@@ -187,8 +208,10 @@ class _Parser:
                     item: Entry | Event = _checked(
                         Bout(own[1], unix_s_of(own[2]), unix_s_of(own[3]), float(own[4]))
                     )
+                    self.wearer = own[5] or DEFAULT_WEARER
                 else:
-                    item = _item(json.loads(text))
+                    item = _item(record := json.loads(text))
+                    self.wearer = str(record.get("wearer", DEFAULT_WEARER))
             except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
                 self.damaged += 1
                 self.first_damage = self.first_damage or f"line {number}: {_cause(error)}"

@@ -57,10 +57,10 @@ class Node:
         return f"{self.prefix}/{self.name}/{leaf}"
 
     def _config_topic(self, entity: str) -> str:
-        kind = "binary_sensor" if entity == "worn" else "sensor"
+        kind = {"worn": "binary_sensor", "gesture": "event", "set": "event"}.get(entity, "sensor")
         return f"{self.discovery_prefix}/{kind}/{self.unique_id}-{entity}/config"
 
-    def discovery(self, labels: Sequence[str]) -> dict[str, str]:
+    def discovery(self, labels: Sequence[str], gestures: Sequence[str]) -> dict[str, str]:
         """Home Assistant's configuration payloads, by topic."""
         if self.discovery_prefix is None:
             return {}
@@ -80,6 +80,8 @@ class Node:
             "posture": {**_field("posture"), "device_class": "enum", "options": list(POSTURES)},
             "cadence": _number("cadence_spm", "steps/min"),
             "intensity": _number("enmo_mg", "mg"),
+            "gesture": {"event_types": list(gestures), "state_topic": self.topic("gesture")},
+            "set": {"event_types": list(labels), "state_topic": self.topic("set")},
             "worn": {
                 "value_template": "{{ 'OFF' if value_json.state == 'not_worn' else 'ON' }}",
                 "state_topic": self.topic("status"),

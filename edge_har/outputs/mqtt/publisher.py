@@ -7,7 +7,7 @@ import ssl
 import sys
 import threading
 import time
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from edge_har.broker import Broker, new_client
 from edge_har.errors import explain
 from edge_har.events import WORKING_STATES, Change, Event, Prediction, Status
+from edge_har.moves import ExerciseSet, Gesture
 from edge_har.outputs import STALLED_S, Output
 from edge_har.outputs.history.days import Entry
 from edge_har.outputs.history.today import Today
@@ -41,18 +42,20 @@ class MqttPublisher(Output):
         labels: Collection[str],
         state_dir: Path,
         max_queued: int = MAX_QUEUED,
-        earlier: Iterable[Entry] = (),
+        earlier: Mapping[str, Sequence[Entry]] | None = None,
+        gestures: Callable[[], list[str]] = list,
     ) -> None:
         self._called_s = time.monotonic()
         backlog = state_dir / "mqtt" / f"{hashlib.sha256(node.topic('').encode()).hexdigest()[:16]}.jsonl"
         self.delivery = Delivery(broker, node, Backlog(backlog, max_queued), self._check_for_stall)
         self.node = node
-        self._labels = set(labels)
+        self._gestures = gestures
+        self._announced: tuple[list[str], list[str]] = [], []
         self._sequence = 0
         self._refreshed_s = 0.0
         self._today = Today(earlier)
         self._bearing: tuple[object, bool] = None, True  # as last published: the posture, and no cadence
-        self.delivery.retain(node.discovery(list(labels)))
+        self._announce(labels)
         self._retain("availability", "offline")
 
     def observe(self, samples: object) -> None:
@@ -66,10 +69,7 @@ class MqttPublisher(Output):
             if event.state not in WORKING_STATES:
                 self._retain("availability", "offline")
         elif isinstance(event, Prediction):
-            if event.probabilities.keys() != self._labels:
-                # Home Assistant drops a state that is not among the options it has been told.
-                self._labels = set(event.probabilities)
-                self.delivery.retain(self.node.discovery(list(event.probabilities)))
+            self._announce(event.probabilities)
             if event.t_s >= self._refreshed_s + _REFRESH_S or _bearing(event) != self._bearing:
                 self._refresh(event)
         elif isinstance(event, Change):
@@ -77,11 +77,22 @@ class MqttPublisher(Output):
             self._refresh(event.first)
         elif event.is_notable:
             self._send(event)
+            if isinstance(event, Gesture | ExerciseSet):
+                self.delivery.send_now(
+                    event.type, json.dumps({"event_type": event.label, **event.as_record()})
+                )
 
     def close(self) -> None:
         self._refresh_totals(at_once=True)
         self._retain("availability", "offline")
         self.delivery.close()
+
+    def _announce(self, labels: Collection[str]) -> None:
+        """Home Assistant drops a state or an event that is not among those it has been told of."""
+        names = list(labels), list(dict.fromkeys(self._gestures()))
+        if names != self._announced:
+            self._announced = names
+            self.delivery.retain(self.node.discovery(*names))
 
     def _check_for_stall(self) -> None:
         """From the sender's thread, which keeps the connection alive even if the run loop hangs."""
@@ -132,6 +143,8 @@ class Delivery:
         self._retained: dict[str, str] = {}
         self._stale: set[str] = set()
         self._unacknowledged = 0
+        self._sent_now: set[int] = set()  # by message id; paho reports them as it does a batch
+        self._sending_now = threading.Lock()
         self._closed = False
         self._problem: str | None = None
         self._client = client = new_client(broker, node.unique_id)
@@ -156,6 +169,12 @@ class Delivery:
             self._events.append(payload)
             self._unstored += 1
             self._changed.notify_all()
+
+    def send_now(self, leaf: str, payload: str) -> None:
+        """Or never: a gesture that came an hour late would still switch the light."""
+        if self.connected:
+            with self._sending_now:
+                self._sent_now.add(self._client.publish(self._node.topic(leaf), payload).mid)
 
     def retain(self, payloads: Mapping[str, str]) -> None:
         """Topics go out in the order in which they last changed."""
@@ -236,7 +255,11 @@ class Delivery:
             for topic, text, retain in batch:
                 self._client.publish(topic, text, qos=1, retain=retain)
 
-    def _on_publish(self, *_: Any) -> None:
+    def _on_publish(self, _client: Client, _data: Any, mid: int, *_: Any) -> None:
+        with self._sending_now:
+            if mid in self._sent_now:
+                self._sent_now.remove(mid)
+                return
         with self._changed:
             self._unacknowledged -= 1
             self._batch = self._batch if self._unacknowledged > 0 else []
@@ -252,6 +275,7 @@ class Delivery:
             self._problem = None
             if self._node.discovery_prefix:
                 client.subscribe(f"{self._node.discovery_prefix}/status")
+            self._sent_now.clear()
             self.connected = True
             self._announce_again()  # the broker may have forgotten everything, or published the will
 

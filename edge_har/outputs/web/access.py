@@ -2,9 +2,11 @@
 
 import hmac
 import ipaddress
+import os
 import re
 import socket
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -14,6 +16,7 @@ from edge_har.secret import read_secret
 
 TOKEN_VARIABLE = "EDGE_HAR_HTTP_TOKEN"
 _DEFAULT_HOST, _DEFAULT_PORT = "127.0.0.1", 8080
+_SOCKET_TABLES = Path("/proc/net/tcp"), Path("/proc/net/tcp6")
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +68,18 @@ def parse_access(address: str, token_file: Path | None = None, names: Iterable[s
         )
     own = socket.gethostname().lower()
     return Access(host, port, token, frozenset({*known, host, own, f"{own}.local"}))
+
+
+def is_own_user(client_port: int, server_port: int) -> bool:
+    """Whether root or this user holds that connection over loopback, where the system tells."""
+    rows: list[list[str]] = []
+    for table in _SOCKET_TABLES:
+        with suppress(OSError):
+            rows += map(str.split, table.read_text().splitlines()[1:])
+    ports = f"{client_port:04X}", f"{server_port:04X}"
+    # A socket that has been closed has no inode, and passes for root's.
+    users = {int(row[7]) if row[9] != "0" else -1 for row in rows if (row[1][-4:], row[2][-4:]) == ports}
+    return not rows or (bool(users) and users <= {0, os.geteuid()})
 
 
 def _address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:

@@ -1,30 +1,25 @@
 """What the run loop leaves for the server's thread, and the JSON that is made of it."""
 
+import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from itertools import islice
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from edge_har.events import (
-    WORKING_STATES,
-    Change,
-    Event,
-    iso_time,
-)
+from edge_har.events import WORKING_STATES, Change, Event, WearerChange, in_words
 from edge_har.outputs import STALLED_S, Now, Output
 from edge_har.outputs.history.days import Day, Entry
 from edge_har.outputs.history.today import Today, day_of
-from edge_har.outputs.history.totals import Totals
 from edge_har.outputs.looks import colours_for
 from edge_har.signal.samples import ACC, Samples
 
-_TIMELINE_COLUMNS = 720
-_SHORTEST_TIMELINE_S = 60.0
+_LATE_S = 4.0  # without a turn of the loop, after which its last label is not "now"
+_OWN_MEASURES = ("steps", "cadence_spm", "posture", "enmo_mg")
 _SIGNAL_RATE_HZ = 50.0
 _SIGNAL_S = 10.0
 
@@ -52,22 +47,28 @@ class Feed(Generic[Item]):
     def since(self, place: int) -> tuple[list[Item], int]:
         """What is still held of the items after the first `place`, and the place to ask from next."""
         with self._lock:
-            return list(islice(reversed(self._items), self.count - place))[::-1], self.count
+            return list(islice(reversed(self._items), max(self.count - place, 0)))[::-1], self.count
 
 
 class Live(Output):
-    def __init__(self, earlier: Iterable[Entry] = ()) -> None:
+    def __init__(self, earlier: Mapping[str, Sequence[Entry]]) -> None:
         self.events: Feed[Event] = Feed(1024)
         self.signal: Feed[Samples] = Feed(1024)
         self.lock = threading.Lock()
         self.now = Now()
         self._so_far = Today(earlier)
+        self._latest: dict[str, Event] = {}  # of this wearer, by kind
+        self._run = os.urandom(8).hex()  # by which a page can tell a restart
         self._tick_s = time.monotonic()
 
     def emit(self, event: Event) -> None:
         with self.lock:
             self.now.add(event)
             self._so_far.add(event)
+            if isinstance(event, WearerChange):
+                self._latest, self.now.prediction = {}, None
+            elif event.is_notable:
+                self._latest["count" if event.type in ("repetition", "set") else event.type] = event
         if event.is_printed or isinstance(event, Change):
             self.events.add(event)
 
@@ -84,50 +85,32 @@ class Live(Output):
 
     def state(self, snapshot: dict[str, Any]) -> dict[str, Any]:
         with self.lock:
-            now, health, notable = copy(self.now), self.health(), [*self.now.notable.values()]
-        if health["state"] == "stalled":
+            now, health, latest = copy(self.now), self.health(), dict(self._latest)
+        is_stalled = time.monotonic() - self._tick_s > min(_LATE_S, STALLED_S)
+        if is_stalled:
             now.prediction = now.bout = None
-        notes = [now.prediction.measures_in_words()] if now.prediction else []
+        count, gesture = latest.pop("count", None), latest.pop("gesture", None)
+        measures = now.prediction.measures if now.prediction else {}
+        notes = [in_words({name: value for name, value in measures.items() if name not in _OWN_MEASURES})]
         return {
             "type": "state",
-            "healthy": health["healthy"],
-            "stalled": health["state"] == "stalled",
+            "run": self._run,
+            "healthy": health["healthy"] and not is_stalled,
+            "stalled": is_stalled,
             "status": now.status.as_record(),
             "prediction": now.prediction and now.prediction.as_record(),
             "bout_seconds": now.bout and round(now.bout.duration_s, 3),
-            "notes": [*filter(None, notes), *(event.describe() for _, event in notable)],
+            "count": count and count.as_record(),
+            "gesture": gesture and gesture.as_record(),
+            "notes": [*filter(None, notes), *(event.describe() for event in latest.values())],
             **snapshot,
             "colours": colours_for(snapshot["labels"]),
         }
 
-    def day(self) -> Day:
+    def day(self, wearer: str | None) -> Day:
         with self.lock:
-            entries = self._so_far.entries()
+            entries = self._so_far.entries(wearer)
         return day_of(entries, time.time())
-
-    def today(self, snapshot: dict[str, Any]) -> dict[str, Any]:
-        """The timeline spans the part of the day that has bouts."""
-        day = self.day()
-        start_s = min((bout.start_s for bout in day.bouts), default=day.start_s)
-        end_s = max([start_s + _SHORTEST_TIMELINE_S, *(bout.end_s for bout in day.bouts)])
-        column_s = (end_s - start_s) / _TIMELINE_COLUMNS
-        minutes = day.minutes()
-        return {
-            "day": day.name,
-            "minutes": {label: round(total, 3) for label, total in minutes.items()},
-            "totals": Totals.of(day).as_record(),
-            "start": iso_time(start_s),
-            "end": iso_time(end_s),
-            "timeline": [
-                {
-                    "label": label,
-                    "start": iso_time(start_s + column * column_s),
-                    "end": iso_time(start_s + (column + width) * column_s),
-                }
-                for label, column, width in day.timeline(start_s, end_s, _TIMELINE_COLUMNS)
-            ],
-            "colours": colours_for([*snapshot["labels"], *sorted(minutes)]),
-        }
 
 
 def signal_view(blocks: list[Samples]) -> dict[str, Any]:

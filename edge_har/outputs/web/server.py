@@ -3,13 +3,16 @@
 import asyncio
 import json
 import logging
+import re
 import socket
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import lru_cache
 from importlib.resources import files
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from aiohttp import web
@@ -25,11 +28,15 @@ from prometheus_client import (
 from prometheus_client.registry import Collector
 
 from edge_har.errors import EdgeHarError
+from edge_har.names import DEFAULT_WEARER
 from edge_har.outputs import Controls
-from edge_har.outputs.history.days import Entry
+from edge_har.outputs.history.days import Day, Entry
+from edge_har.outputs.history.log import WRITE_EVERY_S
 from edge_har.outputs.history.totals import Totals
 from edge_har.outputs.screen import warn
-from edge_har.outputs.web.access import Access
+from edge_har.outputs.web.access import Access, is_own_user
+from edge_har.outputs.web.commands import EXAMPLES, is_well_formed, obey
+from edge_har.outputs.web.days import day_view, earlier_days
 from edge_har.outputs.web.live import Live, signal_view
 from edge_har.outputs.web.metrics import metrics
 
@@ -43,12 +50,16 @@ _POLL_S = 0.1
 _STATE_EVERY_S = 1.0  # which also tells a client that the stream is alive
 _SLOW_CLIENT_S = 10.0
 _TODAY_FRESH_S = 2.0
+_BUSY_S = 0.5  # the longest wait for a snapshot
+_SCRIPTS = ("page", "api", "dom", "now", "remote", "days", "signal")
+# These reach into private files, so without a token they are not for the board's other users.
+_PERSONAL = ("/api/days", "/api/undo", "/api/forget", "/api/wearer")
 # These hold no data, so they need no token.
 _PAGE = {
     "/": ("index.html", "text/html"),
     "/style.css": ("style.css", "text/css"),
     "/icon.svg": ("icon.svg", "image/svg+xml"),
-    **{f"/{name}.js": (f"{name}.js", "text/javascript") for name in ("page", "api", "panels", "signal")},
+    **{f"/{name}.js": (f"{name}.js", "text/javascript") for name in _SCRIPTS},
 }
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -64,14 +75,21 @@ logger.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_i
 
 class WebServer(Live, Collector):
     def __init__(
-        self, access: Access, controls: Controls, earlier: Iterable[Entry], mqtt: "Delivery | None"
+        self,
+        access: Access,
+        controls: Controls,
+        earlier: Mapping[str, Sequence[Entry]],
+        mqtt: "Delivery | None",
+        log: Path | None,
     ) -> None:
         super().__init__(earlier)
-        self._access, self._controls, self._mqtt = access, controls, mqtt
+        self._access, self._controls, self._mqtt, self._log = access, controls, mqtt, log
         self._streams = 0
-        # Each is worked out once a period, however many clients ask: a snapshot takes the run loop's lock.
-        self._snapshot_in = lru_cache(1)(lambda period: controls.snapshot())
-        self._today_in = lru_cache(1)(lambda period: json.dumps(self.today(self._snapshot())))
+        self._snapshot, self._asked_s = controls.snapshot(), 0.0
+        self._asking: asyncio.Future[None] | None = None
+        self._asker, self._reader = ThreadPoolExecutor(1, "web-controls"), ThreadPoolExecutor(1, "web-log")
+        # Each is worked out once, however many clients ask.
+        self._today_in, self._days_in = lru_cache(1)(self._today_of), lru_cache(4)(self._days_of)
         self._registry = CollectorRegistry()
         self._registry.register(self)
         ProcessCollector(registry=self._registry)
@@ -91,13 +109,15 @@ class WebServer(Live, Collector):
         warn(f"The live page is at {self.url}")
 
     def collect(self) -> list[Metric]:
-        snapshot, today = self._snapshot(), Totals.of(self.day())
+        snapshot, today = self._snapshot, Totals.of(self.day(None))
         with self.lock:
             return list(metrics(self.now, self.health()["healthy"], snapshot, today, self._mqtt))
 
     def close(self) -> None:
         self._loop.call_soon_threadsafe(self._stop.set)
         self._thread.join()
+        for pool in (self._asker, self._reader):
+            pool.shutdown(cancel_futures=True)
         self._loop.close()
 
     async def _serve(self, listener: socket.socket) -> None:
@@ -122,11 +142,12 @@ class WebServer(Live, Collector):
         gets: dict[str, Handler] = {
             "/api/state": self._state,
             "/api/today": self._today,
+            "/api/days": self._days,
             "/api/events": self._events,
         }
         gets |= {"/healthz": self._health, "/metrics": self._metrics, **dict.fromkeys(_PAGE, _page_file)}
         app.add_routes(web.get(path, get, allow_head=path != "/api/events") for path, get in gets.items())
-        app.router.add_post("/api/teach", self._teach)
+        app.add_routes(web.post(f"/api/{name}", self._command) for name in EXAMPLES)
         return app
 
     @web.middleware
@@ -140,42 +161,84 @@ class WebServer(Live, Collector):
             refusal = _refusal(401, "The token is missing or wrong. Send `Authorization: Bearer TOKEN`.")
             refusal.headers["WWW-Authenticate"] = "Bearer"
             return refusal
+        if self._access.token is None and request.path in _PERSONAL:
+            ports = (request.get_extra_info(end, ("", 0))[1] for end in ("peername", "sockname"))
+            if not is_own_user(*ports):
+                return _refusal(
+                    403,
+                    "That is for the user who runs edge-har, unless it has an --http-token-file.",
+                )
         return await handler(request)
 
-    def _snapshot(self) -> dict[str, Any]:
-        return self._snapshot_in(time.monotonic() // _POLL_S)
+    async def _refresh(self) -> dict[str, Any]:
+        """A snapshot takes the run loop's lock, so the last one serves while that loop is busy or hangs."""
+        if time.monotonic() - self._asked_s >= _POLL_S and (not self._asking or self._asking.done()):
+            self._asked_s = time.monotonic()
+            self._asking = self._loop.run_in_executor(self._asker, self._take_snapshot)
+        if self._asking and not self._asking.done():
+            await asyncio.wait([self._asking], timeout=max(self._asked_s + _BUSY_S - time.monotonic(), 0))
+        return self._snapshot
+
+    def _take_snapshot(self) -> None:
+        self._snapshot = self._controls.snapshot()
 
     async def _state(self, request: web.Request) -> web.Response:
-        return web.json_response(self.state(self._snapshot()))
+        state = self.state(await self._refresh())
+        if re.fullmatch(r"[0-9]{1,15}", place := request.query.get("signal", "")):
+            blocks, state["signal_place"] = self.signal.since(int(place))
+            state["signal"] = signal_view(blocks) if blocks else None
+        return web.json_response(state)
 
     async def _today(self, request: web.Request) -> web.Response:
-        return web.json_response(text=self._today_in(time.monotonic() // _TODAY_FRESH_S))
+        wearer = (await self._refresh())["wearer"]
+        return web.json_response(text=self._today_in(wearer, time.monotonic() // _TODAY_FRESH_S))
+
+    def _today_of(self, wearer: str | None, period: float) -> str:
+        return json.dumps({"wearer": wearer, **day_view(self.day(wearer), self._snapshot["labels"])})
+
+    async def _days(self, request: web.Request) -> web.Response:
+        snapshot, today = await self._refresh(), Day.containing(time.time())
+        is_written = time.time() - today.start_s > 2 * WRITE_EVERY_S  # yesterday's end is in the log
+        key = snapshot["wearer"], today.start_s, tuple(snapshot["labels"]), is_written
+        return web.json_response(text=await self._loop.run_in_executor(self._reader, self._days_in, *key))
+
+    def _days_of(self, wearer: str | None, midnight_s: float, labels: tuple[str, ...], _: bool) -> str:
+        days = self._log and earlier_days(self._log, wearer or DEFAULT_WEARER, midnight_s, list(labels))
+        return json.dumps({"wearer": wearer, "days": days})
 
     async def _health(self, request: web.Request) -> web.Response:
         health = self.health()
         return web.json_response(health, status=200 if health["healthy"] else 503)
 
     async def _metrics(self, request: web.Request) -> web.Response:
+        await self._refresh()
         return web.Response(
             body=generate_latest(self._registry), headers={"Content-Type": CONTENT_TYPE_LATEST}
         )
 
-    async def _teach(self, request: web.Request) -> web.Response:
+    async def _command(self, request: web.Request) -> web.Response:
         # Another site's form cannot send this type.
         if request.content_type != "application/json":
             return _refusal(415, "Send `Content-Type: application/json`.")
+        name = request.path.removeprefix("/api/")
         try:
-            label = json.loads(await request.read())["label"]
-        except (ValueError, KeyError, TypeError, RecursionError):
-            label = None
-        if not isinstance(label, str):
-            return _refusal(400, 'Send an object such as {"label": "rowing"}.')
+            asked = json.loads(await request.read())
+        except (ValueError, RecursionError):
+            asked = None
+        if not is_well_formed(name, asked):
+            return _refusal(400, f"Send an object such as {json.dumps(EXAMPLES[name])}.")
         try:
-            self._controls.teach(label)
+            said = await self._loop.run_in_executor(self._asker, self._obey, name, asked)
         except EdgeHarError as error:
             return _refusal(422, str(error))
-        self._snapshot_in.cache_clear()
-        return web.json_response(self.state(self._snapshot()), status=202)
+        return web.json_response(
+            self.state(self._snapshot) | {"said": said}, status=202 if name == "teach" else 200
+        )
+
+    def _obey(self, name: str, asked: dict[str, Any]) -> str | None:
+        said = obey(self._controls, name, asked)
+        self._take_snapshot()
+        return said
 
     async def _events(self, request: web.Request) -> web.StreamResponse:
         if self._streams >= MAX_STREAMS:
@@ -208,7 +271,7 @@ class WebServer(Live, Collector):
                 if blocks:
                     records.append(signal_view(blocks))
             if events or time.monotonic() >= state_due_s:
-                records.append(self.state(self._snapshot()))
+                records.append(self.state(await self._refresh()))
                 state_due_s = time.monotonic() + _STATE_EVERY_S
             if records:
                 frames = "".join(f"data: {json.dumps(record)}\n\n" for record in records)

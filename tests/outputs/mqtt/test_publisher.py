@@ -7,6 +7,7 @@ from itertools import groupby
 
 from benchmarks.mosquitto import Subscriber
 from edge_har.events import Transition
+from edge_har.moves import ExerciseSet, Gesture
 from edge_har.outputs.mqtt.backlog import Backlog
 from edge_har.outputs.mqtt.broker import Node, parse_broker
 from edge_har.outputs.mqtt.publisher import MqttPublisher
@@ -233,3 +234,22 @@ def test_measures_reach_home_assistants_entities(broker, heard):
     assert list(map(shown, entities)) == ["sitting_or_lying", None, 3, 12, 0, 0.15]
     assert heard.records("/events")[-1]["kind"] == "stand_to_sit"
     assert heard.records("binary_sensor/edge-har-pi-worn/config")[0]["state_topic"].endswith("/status")
+
+
+def test_gestures_and_sets_are_home_assistant_events_which_never_come_late(broker, heard):
+    gestures = []
+    broker.stop()
+    with publishing(broker, gestures=lambda: gestures) as publisher:
+        gestures.append(AWKWARD)
+        emit_all(publisher, [prediction(0, "still"), Gesture(1, None, AWKWARD, 0.9)])
+        broker.start()
+        wait_for(lambda: len(heard.texts("/events")) == 2, "the events that waited")
+        emit_all(publisher, [Gesture(2, None, AWKWARD, 0.9), ExerciseSet(3, None, "running", 10, 20.0)])
+        emit_all(publisher, flickering(50, 4))
+        wait_for(lambda: len(heard.texts("/events")) == 54 and not publisher.delivery.queued, "the rest")
+    for entity, label, t_s in (("gesture", AWKWARD, 2), ("set", "running", 3)):
+        config = heard.records(f"homeassistant/event/edge-har-pi-{entity}/config")[-1]
+        assert label in config["event_types"]
+        assert [(one["event_type"], one["t"]) for one in heard.records(config["state_topic"])] == [
+            (label, t_s)
+        ]

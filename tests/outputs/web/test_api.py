@@ -1,5 +1,7 @@
 import json
+import os
 import socket
+import subprocess
 import threading
 import time
 from contextlib import ExitStack, closing, contextmanager
@@ -9,43 +11,18 @@ from urllib.parse import urlsplit
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from edge_har.cli.main import parse
 from edge_har.errors import EdgeHarError
 from edge_har.events import Bout
 from edge_har.outputs.history.days import Day
 from edge_har.outputs.web.access import TOKEN_VARIABLE, parse_access
 from edge_har.outputs.web.server import MAX_CONNECTIONS, MAX_STREAMS
-from edge_har.recogniser import Recogniser
-from edge_har.sensors import open_file
 from edge_har.sensors.simulator import simulate
-from edge_har.session.loop import Session
-from edge_har.session.opening import open_outputs
-from edge_har.session.settings import Settings
-from tests.cli.commands import DEADLINE_S, wait_for, write_recording
+from tests.cli.commands import DEADLINE_S, wait_for
 from tests.outputs.events import AWKWARD, emit_all, flickering, one_a_second, prediction, status
 
 TOKEN = "0123456789abcdef"
 JSON = {"Content-Type": "application/json"}
 PRIVATE = ("/api/state", "/api/today", "/api/events", "/healthz", "/metrics")
-
-
-@pytest.fixture
-def session(tmp_path):
-    with open_file(write_recording(tmp_path / "a.csv", simulate([("walking", 20)]))) as source:
-        yield Session(source, Recogniser())
-
-
-@pytest.fixture
-def serve(session):
-    with session:
-
-        def start(*options):
-            outputs = open_outputs(Settings.of(parse(["run", "--http", "0", *map(str, options)])), session)
-            for output in outputs:
-                session.add(output)
-            return output
-
-        yield start
 
 
 @contextmanager
@@ -257,3 +234,44 @@ def test_idle_connections_make_way(serve):
             idle.append(clients.enter_context(socket.create_connection(address, DEADLINE_S)))
             assert code(server, "/healthz") == 503
         assert idle[0].recv(1) == b""
+
+
+@pytest.mark.parametrize("path", ["/api/cancel", "/api/undo", "/api/forget", "/api/wearer"])
+def test_every_command_is_guarded_and_says_why_it_cannot(serve, path):
+    server, body = serve(), '{"label": "a", "name": "a"}'
+    assert code(server, path, body, {"Content-Type": "text/plain"}) == 415
+    assert code(server, path, body, {**JSON, "Origin": "http://elsewhere.example"}) == 403
+    assert (code(server, path, "[]", JSON), code(server, path, body, JSON)) == (400, 422)
+
+
+def test_a_command_meant_for_another_wearer_is_refused(serve, session):
+    assert code(serve(), "/api/teach", '{"label": "a", "wearer": "ann"}', JSON) == 422
+    assert session.snapshot()["teaching"] is None
+
+
+def test_without_a_token_other_users_can_watch_but_not_forget(serve, tool, unavailable):
+    if os.geteuid() != 0:
+        unavailable("Only root can be another user.")
+    url = serve().url
+
+    def as_nobody(path, *options):
+        command = [tool("curl"), "-so/dev/null", "-w%{http_code}", "--noproxy", "*", *options, url + path]
+        return subprocess.run(command, user=65534, capture_output=True, text=True).stdout
+
+    post = "-HContent-Type: application/json", '-d{"label": "a"}'
+    assert [as_nobody("api/state"), as_nobody("api/days"), as_nobody("api/forget", *post)] == [
+        "200",
+        "403",
+        "403",
+    ]
+
+
+def test_a_day_of_which_only_the_end_was_read_is_left_out(serve, tmp_path, monkeypatch):
+    midnight_s, log = Day.containing(time.time()).start_s, tmp_path / "log"
+    starts_s = [midnight_s - days * 86400 + hours * 3600 for days in (3, 2, 1, 0) for hours in (3, 4)]
+    log.write_text("".join(f"{json.dumps(Bout('still', s, s + 60, 1.0).as_record())}\n" for s in starts_s))
+    monkeypatch.setattr("edge_har.outputs.web.days._TAIL_BYTES", log.stat().st_size * 7 // 8)
+    days = json.loads(fetch(serve("--log", log), "/api/days"))["days"]
+    assert [(day["day"], day["minutes"]) for day in days] == [
+        (Day.containing(starts_s[n]).name, {"still": 2}) for n in (4, 2)
+    ]

@@ -1,4 +1,4 @@
-"""Someone who does as they are told, on a 50 Hz sensor whose clock runs eight times faster than life."""
+"""Someone who does as they are told, on a 50 Hz sensor whose clock may run faster than life."""
 
 import itertools
 import select
@@ -11,14 +11,15 @@ HEADER = "time_s,ax [m/s^2],ay [m/s^2],az [m/s^2],gx [rad/s],gy [rad/s],gz [rad/
 
 
 class Wearer:
-    def __init__(self, activity):
-        self.port = Port()
+    def __init__(self, activity, speed=8):
+        self.port, self.speed, self.is_unplugged = Port(), speed, False
         self._leaving = threading.Event()
         self._thread = threading.Thread(target=self._play, daemon=True)
         self.do(activity)
 
     def do(self, activity):
-        rows = simulate([(activity, 60)]).values.tolist()
+        """An activity by its name, or samples, over and over."""
+        rows = (simulate([(activity, 60)]) if isinstance(activity, str) else activity).values.tolist()
         self._rows = itertools.cycle([",".join(f"{value:.3f}" for value in row) for row in rows])
 
     def __enter__(self):
@@ -32,7 +33,7 @@ class Wearer:
 
     def _play(self):
         times_s = itertools.count(0, 0.02)
-        while not self._leaving.wait(0.5 / 8):
-            if not select.select([], [self.port.master], [], 0)[1]:
+        while not self._leaving.wait(0.5 / self.speed):
+            if self.is_unplugged or not select.select([], [self.port.master], [], 0)[1]:
                 continue  # the wearer waits for a busy reader
             self.port.send([HEADER, *(f"{next(times_s):.2f},{next(self._rows)}" for _ in range(25))])

@@ -1,51 +1,48 @@
 // Talks to the board. The token goes in a header, never a cookie, so no other site can ride on it.
+// The page polls, since a browser allows all its tabs only six open streams to one host.
 
-const SILENCE_MS = 6000; // the server sends something every second
+const KEY = "edge-har-token";
+const PATIENCE_MS = 3000;
+export const LONG_MS = 30_000;
 
 export class Locked extends Error {}
+export class NoAnswer extends Error {}
 
-export function keepToken(token) {
-  localStorage.setItem("edge-har-token", token);
+let offered = []; // tokens to try; only one that works replaces the one that is kept
+
+export function offerTokens(...tokens) {
+  offered = tokens;
 }
 
-async function ask(path, options = {}) {
-  const token = localStorage.getItem("edge-har-token");
-  const headers = { ...options.headers, ...(token && { Authorization: `Bearer ${token}` }) };
-  const response = await fetch(path, { ...options, headers });
-  if (response.status === 401) {
-    throw new Locked(token ? "That token is wrong." : "It is in the file given to --http-token-file.");
+export async function ask(path, patienceMs = PATIENCE_MS, options = {}) {
+  const tried = [...new Set([...offered, localStorage.getItem(KEY)])];
+  for (const token of tried) {
+    if (token !== null && !/^[!-~]+$/.test(token)) continue; // no header can carry it
+    const headers = { ...options.headers, ...(token && { Authorization: `Bearer ${token}` }) };
+    const [response, answer] = await exchange(path, { ...options, headers }, patienceMs);
+    if (response.status === 401) continue;
+    if (!response.ok) throw new Error(answer.error);
+    if (offered.includes(token)) localStorage.setItem(KEY, token);
+    offered = [];
+    return answer;
   }
-  if (!response.ok) throw new Error((await response.json()).error);
-  return response;
+  throw new Locked(tried.some(Boolean) ? "That token is wrong." : "It is in the file given to --http-token-file.");
 }
 
-export async function today() {
-  return (await ask("api/today")).json();
-}
-
-export async function teach(label) {
+export function tell(command, fields) {
   const headers = { "Content-Type": "application/json" };
-  return (await ask("api/teach", { method: "POST", headers, body: JSON.stringify({ label }) })).json();
+  return ask(`api/${command}`, LONG_MS, { method: "POST", headers, body: JSON.stringify(fields) });
 }
 
-// Hands over each record until the stream ends or falls silent. EventSource cannot send a header.
-export async function follow(onRecord) {
+async function exchange(path, options, patienceMs) {
   const stop = new AbortController();
-  const watch = () => setTimeout(() => stop.abort(), SILENCE_MS);
-  let timer = watch();
+  const timer = setTimeout(() => stop.abort(), patienceMs);
   try {
-    const response = await ask("api/events?signal", { signal: stop.signal });
-    const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-    let rest = "";
-    for (let chunk; !(chunk = await reader.read()).done; ) {
-      clearTimeout(timer);
-      timer = watch();
-      const frames = (rest + chunk.value).split("\n\n");
-      rest = frames.pop();
-      for (const frame of frames) onRecord(JSON.parse(frame.slice("data: ".length)));
-    }
+    const response = await fetch(path, { ...options, signal: stop.signal });
+    return [response, await response.json()];
+  } catch {
+    throw new NoAnswer("edge-har does not answer.");
   } finally {
     clearTimeout(timer);
-    stop.abort();
   }
 }

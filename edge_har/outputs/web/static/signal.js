@@ -1,6 +1,6 @@
 // Plots the last ten seconds of the signal.
 
-import { byId, element, fill } from "./panels.js";
+import { byId, element, fill } from "./dom.js";
 
 const SPAN_S = 10;
 const GAP_S = 0.5;
