@@ -118,11 +118,25 @@ def test_root_installs_with_the_ports_own_group_and_a_secret(machine):
     plug_in(machine, "running", "/dev/ttyACM3", "sensors")
     machine.run("umask 077; echo 0123456789abcdef0123456789abcdef > /root/token")
     options = "--device /dev/ttyACM3 --name wrist --http 8080 --http-token-file /root/token"
-    machine.run(f"{EDGE_HAR} service install {options}")
-    assert shown(machine, "SupplementaryGroups", unit) == "sensors"
+    machine.run("printf '#!/bin/sh\\necho $EDGE_HAR_LABEL > $1' > /root/note; chmod 755 /root/note")
+    machine.run(
+        f"cd /root; {EDGE_HAR} service install {options} --on start './note /var/lib/edge-har/wrist/seen'"
+    )
+    wait_for(
+        lambda: machine.attempt("grep running /var/lib/edge-har/wrist/seen").returncode == 0, "the action"
+    )
+    assert shown(machine, "SupplementaryGroups", unit) == "sensors audio"  # the machine has no gpio group
     assert machine.run(f"stat -c %u /proc/{shown(machine, 'MainPID', unit)}") != "0"
     wait_for(lambda: shown(machine, "StatusText", unit) == "running", "a label")
     assert "0123456789" not in machine.run(f"cat /etc/edge-har/wrist.toml; systemctl cat {unit}")
     machine.run(f"{EDGE_HAR} record --name wrist --out /root/r.csv --seconds 1")
     assert machine.run("wc -l < /root/r.csv") == "51"
+
+    # A user's action has that user's files.
+    machine.run("install -o pi /root/note /home/pi/note")
+    machine.run(
+        f"cd /home/pi; {SUDO} {EDGE_HAR} service install {options} --on start '~/note seen' --on start false"
+    )
+    wait_for(lambda: machine.attempt("grep running /home/pi/seen").returncode == 0, "the action")
+    wait_for(lambda: "false failed" in machine.run(f"journalctl --quiet --unit {unit}"), "its failure")
     machine.run(f"{EDGE_HAR} service uninstall --name wrist")
