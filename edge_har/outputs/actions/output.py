@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from edge_har.events import POSTURES, WORKING_STATES, Event, Prediction, Status, WearerChange
+from edge_har.events import POSTURES, WORKING_STATES, End, Event, Prediction, Status, WearerChange
 from edge_har.outputs import Controls, Output
 from edge_har.outputs.actions.rules import SPELLS, Rule
 from edge_har.outputs.actions.runner import Runner
@@ -76,6 +76,7 @@ class Actions(Output):
                 )
 
     def close(self) -> None:
+        self._step(End(self._now_s, None), self._now_s)  # a run that fails has sent none
         end_s = time.monotonic() + _PATIENCE_S
         try:
             for _, _, runner in self._actions:

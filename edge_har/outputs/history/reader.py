@@ -108,7 +108,7 @@ class History:
         return map(Bout._make, self._store.execute(f"SELECT {query}"))
 
     def _rows(self, path: Path) -> Iterator[tuple[object, ...]]:
-        parser = _Parser()
+        parser, wearers = _Parser(), set()
         try:
             with _open_text(path) as file:
                 for read in parser.entries(iter(partial(file.readline, _LONGEST_LINE), "")):
@@ -116,6 +116,7 @@ class History:
                     if isinstance(one, Stretch):
                         self._store.execute(f"INSERT INTO stretches VALUES ({','.join('?' * len(one))})", one)
                     else:
+                        wearers.add(parser.wearer)
                         yield (*one[:4], int(one.dated), int(one.is_repeat))  # SQLite takes a bool slowly
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise EdgeHarError(f"{path} cannot be unpacked: {error}. Copy it again.") from error
@@ -124,6 +125,8 @@ class History:
                 f"{path} has no bouts or predictions ({parser.first_damage}). "
                 "Give a file from `run --log FILE` or `run > FILE`, with one JSON object a line, in UTF-8."
             )
+        if len(wearers) > 1:
+            self.notes.append(f"{path} holds {len(wearers)} wearers, who are added together.")
         if parser.damaged:
             self.notes.append(
                 f"{path}: skipped {parser.damaged} unreadable line(s), first {parser.first_damage}."

@@ -43,7 +43,7 @@ def fired(monkeypatch):
             with acting(*((rule, "true") for rule in rules.split()), is_live=is_live) as actions:
                 for event in events:
                     event(actions) if callable(event) else actions.emit(event)
-        return told
+                return told.copy()  # closing ends what has started
 
     return records
 

@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge_har.errors import EdgeHarError
+from edge_har.events import WearerChange
 from edge_har.outputs.history.log import BoutLog
-from edge_har.outputs.history.reader import History, older_part, recent_entries
+from edge_har.outputs.history.reader import History, older_part, recent_by_wearer, recent_entries
 from edge_har.signal.samples import Samples
 from tests.cli.commands import wait_for
 from tests.outputs.events import LABELS, NOON_S, emit_all, flickering, one_a_second, prediction
@@ -190,3 +191,16 @@ def test_a_file_that_is_replayed_twice_counts_once(path):
 def test_the_first_log_format_opens():
     sample = Path(__file__).parents[2] / "formats" / "bouts-1.jsonl"
     assert seconds(sample) == [("walking", 150), ("still", 30), ("running", 12.5)]
+
+
+def test_a_switch_of_wearer_ends_the_bout_and_the_log_says_whose_each_is(tmp_path):
+    with closing(BoutLog(tmp_path / "log")) as log:
+        emit_all(log, [*one_a_second(("still", 11)), WearerChange(10, None, "bö")])
+        emit_all(log, one_a_second(("still", 21), start_s=11))
+    by_wearer = recent_by_wearer(tmp_path / "log")
+    assert {name: [one.duration_s for one in bouts] for name, bouts in by_wearer.items()} == {
+        "default": [10],
+        "bö": [20],
+    }
+    with closing(History([tmp_path / "log"])) as history:
+        assert "2 wearers" in history.notes[0]
