@@ -9,6 +9,7 @@ import numpy as np
 from edge_har.outputs.looks import colours_for
 from edge_har_export.evaluation import charts
 from edge_har_export.evaluation.comparison import Comparison
+from edge_har_export.evaluation.conclusion import conclusion, explain_method
 from edge_har_export.evaluation.features import FeatureMap
 from edge_har_export.evaluation.replay import MISSING
 from edge_har_export.evaluation.scores import Scores, name_of
@@ -27,10 +28,14 @@ def report(title: str, comparison: Comparison, features: FeatureMap | None) -> s
     by_person, by_class, *means = tables(comparison)
     body = [
         f"<h1>{escape(title)}</h1>",
+        f'<p class="conclusion">{escape(" ".join(conclusion(methods)))}</p>',
         *(
             f'<p class="warning">{escape(warning)}</p>'
             for warning in comparison.warnings + comparison.omissions()
         ),
+        "<h2>Methods</h2><dl>",
+        *(f"<dt>{escape(name)}</dt><dd>{explain_method(name)}</dd>" for name in methods),
+        "</dl>",
         *map(_table, means),
         "<p>Worst change is the least that any person gains over the frozen network.</p>",
         _gains(methods),
@@ -58,12 +63,16 @@ def _side_by_side(figures: Iterable[str]) -> str:
 
 
 def _table(table: Table) -> str:
+    """Each cell bears its heading, which a phone shows beside it."""
     heading = "".join(f"<th>{escape(cell)}</th>" for cell in table.heading)
+    starts = [f'<td data-heading="{escape(cell)}">' for cell in table.heading[1:]]
     rows = "".join(
-        f"<tr><th>{escape(name)}</th>{''.join(f'<td>{escape(cell)}</td>' for cell in cells)}</tr>"
+        f"<tr><th>{escape(name)}</th>"
+        + "".join(f"{start}{escape(cell)}</td>" for start, cell in zip(starts, cells, strict=True))
+        + "</tr>"
         for name, *cells in table.rows
     )
-    return charts.figure(table.title, f"<table><tr>{heading}</tr>{rows}</table>")
+    return charts.figure(table.title, f'<table class="figures"><tr>{heading}</tr>{rows}</table>')
 
 
 def _gains(methods: Mapping[str, Scores]) -> str:
