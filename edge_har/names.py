@@ -5,6 +5,7 @@ import re
 from edge_har.errors import EdgeHarError
 
 MAX_NAME_CHARS = 60
+MOST_SENSORS = 16  # on one body
 DEFAULT_WEARER = "default"
 # Python calls these unprintable, yet people type them: spaces, joiners, direction marks and flags' tags.
 _UNSEEN = r"[\xa0\xad\u2000-\u200f\u202f\u205f\u2060\u3000\U000e0020-\U000e007f]"
