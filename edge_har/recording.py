@@ -6,7 +6,10 @@ import os
 import time
 from collections.abc import Sequence
 from functools import partial
+from itertools import compress
 from pathlib import Path
+
+import numpy as np
 
 from edge_har.atomic import append_whole
 from edge_har.errors import EdgeHarError
@@ -46,7 +49,8 @@ class RecordingWriter:
             text = "" if self.rows else self._start(samples, has_gyro)
             self._append(text + self._format(samples, label))
             self.rows += len(samples)
-            self._unfilled -= set(samples.channels)
+            if self._unfilled:
+                self._unfilled -= set(compress(samples.channels, map(np.any, np.isfinite(samples.values.T))))
         if time.monotonic() - self._synced_at_s >= SYNC_EVERY_S:
             os.fsync(self._file.fileno())
             self._synced_at_s = time.monotonic()
@@ -73,10 +77,11 @@ class RecordingWriter:
 
     def _format(self, samples: Samples, label: str) -> str:
         present = [name for name in self.channels if name in samples.channels]
-        cells = ["%.4f", *(_FORMS.get(name, "%.6g") if name in present else "" for name in self.channels)]
-        pattern = _csv_row([*cells, label.replace("%", "%%")])
+        cells = (_FORMS.get(name.rpartition("_")[2], "%.6g") * (name in present) for name in self.channels)
+        pattern, ending = ",".join(["%.4f", *cells]), _csv_row(["", label])
         times_s, rows = (samples.t_s + self._epoch_s).tolist(), samples.columns(present).tolist()
-        return "".join(pattern % (t_s, *row) for t_s, row in zip(times_s, rows, strict=True))
+        numbers = (pattern % (t_s, *row) for t_s, row in zip(times_s, rows, strict=True))
+        return "".join(text.replace("nan", "") + ending for text in numbers)  # a sensor of several is missing
 
     def _append(self, text: str) -> None:
         try:

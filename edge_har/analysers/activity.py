@@ -8,6 +8,7 @@ import numpy as np
 from edge_har.errors import EdgeHarError
 from edge_har.events import LONGEST_PAUSE_S, WORKING_STATES, End, Event, Motion, Prediction, State, Status
 from edge_har.recogniser import Recogniser
+from edge_har.signal.body import why_lacking
 from edge_har.signal.samples import ACC, NO_SAMPLES, Samples
 from edge_har.signal.window import Quality
 
@@ -172,6 +173,10 @@ class Activity:
         since_s = self._labelled[0] if self._has_labelled else 0.0
         if reason := self._withheld(since_s, t_s):
             return reason
+        recent = Samples.join([one for one in (self._previous, self._samples) if len(one)] or [NO_SAMPLES])
+        first, stop = recent.t_s.searchsorted((since_s + self._hop_s, t_s)).tolist()
+        if lacking := why_lacking(recent[first : stop + 1], self._recogniser.model.manifest.channels):
+            return "no_data", lacking
         if self._unfit == "inverted":
             return "unusable", INVERTED
         if self._unfit:

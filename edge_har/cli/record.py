@@ -68,11 +68,13 @@ def _record(
     pressed: Callable[[], str],
     seconds: float,
 ) -> None:
+    from edge_har.signal.body import missing_from
+
     choices = {**labels, "0": "", " ": ""}
     legend = "".join(f"{key} {label}   " for key, label in labels.items()) + "0 no label   q stop"
     label = labels.get(LABEL_KEYS[0], "")
     start_s: float | None = None
-    latest_s = math.inf
+    latest_s, missing = math.inf, list[str]()
     with Interrupts().installed() as interrupts, closing(Progress()) as progress:
         for item in sensor.events():
             for key in pressed():
@@ -82,6 +84,13 @@ def _record(
             if isinstance(item, Status):
                 if item.state != "ok":
                     progress.show(item.state, item.detail)
+                continue
+            if len(item) and (now := missing_from(item)) != missing:
+                for name in sorted(set(now) - set(missing)) if start_s is not None else ():
+                    warn(f"No samples come from {name}, so its columns are empty until it is back.")
+                missing = now
+            if start_s is None and missing:  # the file's columns are not known until each has been heard
+                progress.show("waiting", f"Waiting for {' and '.join(missing)}. {sensor.info.describe()}")
                 continue
             start_s = float(item.t_s[0]) if start_s is None and len(item) else start_s
             # A microsecond short, so that rounding cannot add a row to a whole number of seconds.

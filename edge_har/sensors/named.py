@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from edge_har.errors import UsageError
+from edge_har.names import MOST_SENSORS
 
-MOST_SENSORS = 16
 _NAME = re.compile(r"[a-z0-9]+(_[a-z0-9]+)*")
 _MOST_NAME_CHARS = 24
 _NAMED = re.compile(r"([\w-]+)=(.*)", re.DOTALL)

@@ -39,9 +39,33 @@ def one_sensor(samples: Samples, name: str) -> Samples:
 
 
 def missing_from(samples: Samples) -> list[str]:
-    """The sensors that have no value in the last row."""
-    columns = sensors_in(samples.channels)
+    """The sensors that have no value in the last row, unless one is plainly the main one."""
+    columns = {} if samples.has(ACC) else sensors_in(samples.channels)
     return [name for name in columns if math.isnan(samples.values[-1, columns[name][0]])]
+
+
+def led_by(samples: Samples, name: str) -> Samples:
+    """With one sensor's channels in front as `ax` and so on, for whatever reads a single sensor."""
+    if not name or samples.has(ACC) or not (columns := sensors_in(samples.channels).get(name)):
+        return samples
+    values = np.concatenate((samples.values.take(columns, axis=1), samples.values), axis=1)
+    return replace(samples, values=values, channels=(ACC + GYRO)[: len(columns)] + samples.channels)
+
+
+def why_lacking(samples: Samples, wanted: tuple[str, ...]) -> str | None:
+    """For a model that names its sensors: which of them these samples mostly lack."""
+    given, needed = sensors_in(samples.channels), sensors_in(wanted)
+    is_empty = np.isnan(samples.values).mean(axis=0) > 0.25 if len(samples) else None
+    if is_empty is None or not given.keys() >= needed.keys():
+        return None
+    if missing := [name for name in needed if is_empty[given[name][0]]]:
+        return f"The model needs every sensor, and no samples come from {' or '.join(missing)}."
+    if unturned := [name for name in needed if needed[name][3:] and is_empty[given[name][-1]]]:
+        return (
+            f"The model needs the gyro of {' and '.join(unturned)}, whose unit is not known. "
+            "Tilt the sensor slowly to and fro, or give --gyro-unit."
+        )
+    return None
 
 
 def whole_rows(samples: Samples) -> Samples:

@@ -9,9 +9,10 @@ import numpy as np
 
 from edge_har.errors import EdgeHarError
 from edge_har.events import Status
+from edge_har.names import MOST_SENSORS
 from edge_har.sensors.body import Body, about
 from edge_har.sensors.files.source import FileSource
-from edge_har.sensors.named import MOST_SENSORS, name_for
+from edge_har.sensors.named import name_for
 from edge_har.sensors.overrides import Overrides
 from edge_har.sensors.source import Source, SourceInfo
 from edge_har.signal.body import Joiner, one_sensor, sensors_in

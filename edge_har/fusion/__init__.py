@@ -1,0 +1,1 @@
+"""One answer from several sensors on one body."""
