@@ -11,19 +11,22 @@ from typing import TYPE_CHECKING, Any
 
 from edge_har.analysers import Analyser, analyse
 from edge_har.analysers.activity import Activity
+from edge_har.analysers.body import RollCall
 from edge_har.analysers.bouts import Bouts
 from edge_har.analysers.intensity import Intensity
-from edge_har.analysers.posture import Posture
+from edge_har.analysers.posture.body import BodyPosture
 from edge_har.analysers.steps import Steps
 from edge_har.analysers.wear import Wear
 from edge_har.errors import EdgeHarError
 from edge_har.events import End, Event, Motion, Prediction, Status, WearerChange
+from edge_har.fusion.recogniser import BodyRecogniser
 from edge_har.model.manifest import Manifest, Role
 from edge_har.outputs import Output
 from edge_har.recogniser import Recogniser
 from edge_har.session.interrupts import Interrupts
 from edge_har.session.lesson import LiveLesson, answer_without_profile, learn, said_in, start_lesson
 from edge_har.session.settings import COUNTDOWN_S
+from edge_har.signal.body import led_by
 from edge_har.signal.samples import NO_SAMPLES, Samples
 
 if TYPE_CHECKING:
@@ -33,7 +36,7 @@ if TYPE_CHECKING:
 
 def measures(manifest: Manifest) -> list[Analyser]:
     """The analysers between the activity and its bouts. Posture needs what the two before it find."""
-    return [Wear(), Steps(manifest), Posture(manifest), Intensity()]
+    return [Wear(), Steps(manifest), BodyPosture(manifest), Intensity()]
 
 
 class Session(ExitStack):
@@ -48,7 +51,7 @@ class Session(ExitStack):
         clock = source.clock
         self._activity = Activity(recogniser, clock.monotonic if clock else None, source.withheld)
         self._analysers: list[Analyser] = [
-            self._activity,
+            *([RollCall(recogniser)] if isinstance(recogniser, BodyRecogniser) else []),
             *measures(recogniser.model.manifest),
             Bouts((lambda: clock.time() - clock.monotonic()) if clock else None),
             *analysers,
@@ -175,7 +178,10 @@ class Session(ExitStack):
                 self._wearer = self.wearers.live.wearer
                 t_s = float(self._latest.t_s[-1]) if len(self._latest) else 0.0
                 events = [WearerChange(t_s, self._latest.unix_s(t_s), self._wearer), *events]
-            events = [one for one in analyse(self._analysers, samples, events) if not isinstance(one, Motion)]
+            events = analyse([self._activity], samples, events)
+            lead = self.recogniser.lead if isinstance(self.recogniser, BodyRecogniser) else ""
+            events = analyse(self._analysers, led_by(samples, lead), events)
+            events = [one for one in events if not isinstance(one, Motion)]
             if len(samples):
                 self._latest, self.source.wanted_s = samples, self.recogniser.next_t_s
             if self._lesson:

@@ -1,6 +1,5 @@
 """The settings of a run, whether they come from flags, a TOML file or a program."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -99,10 +98,10 @@ class Settings:
         return open_sensor(device, baud=self.baud, state_dir=self.state_dir, patient=patient, **self.hints())
 
     def open_recogniser(self) -> "Recogniser":
-        from edge_har.recogniser import Recogniser
+        from edge_har.fusion.recogniser import BodyRecogniser
 
         batch = self.batch or DEFAULT_BATCH
-        return Recogniser(
+        return BodyRecogniser(
             self.model, adapt=self.adapt, backend=self.backend, provider=self.provider, batch=batch
         )
 
@@ -159,7 +158,7 @@ def places(name: str, given: Sequence[object] | Mapping[str, object]) -> str | P
     if isinstance(given, Mapping):
         return tuple(map(str, parse_named(given)))
     texts = list(map(str, given))
-    if len(texts) == 1 and (not is_named(texts[0]) or isinstance(given[0], Path) or os.path.exists(texts[0])):
+    if len(texts) == 1 and (not is_named(texts[0]) or isinstance(given[0], Path) or Path(texts[0]).exists()):
         return TYPES[name](texts[0])  # type: ignore[no-any-return]
     return tuple(map(str, parse_named(texts)))
 

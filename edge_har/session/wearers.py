@@ -10,6 +10,7 @@ import numpy as np
 from edge_har.adapt.profile_store import Profile, ProfileStore, decode, encode
 from edge_har.adapt.state import WearerState, overruled
 from edge_har.errors import EdgeHarError, explain
+from edge_har.fusion.recogniser import BodyRecogniser
 from edge_har.model.manifest import Role
 from edge_har.names import check_name
 from edge_har.outputs.screen import warn
@@ -177,7 +178,7 @@ class Wearers:
 
     def _new_recogniser(self) -> Recogniser:
         if self._running:
-            return Recogniser(self._running.model, backend=self._running.backend.name)
+            return BodyRecogniser(self._running.model, backend=self._running.backend.name)
         return self._settings.open_recogniser()
 
     def _read(self, wearer: str) -> WearerState:

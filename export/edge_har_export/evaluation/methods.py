@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from edge_har.errors import needs_extra
+from edge_har.fusion.recogniser import BodyRecogniser
 from edge_har.model.file import Model
 from edge_har.recogniser import Recogniser
 from edge_har_export.evaluation.replay import Outcome, replay
@@ -40,7 +41,9 @@ class Method:
 
 
 def _stream(model: Model, options: Options) -> Recogniser:
-    return Recogniser(model, backend=options.backend, smoothing=options.smoothing, settings=options.settings)
+    return BodyRecogniser(
+        model, backend=options.backend, smoothing=options.smoothing, settings=options.settings
+    )
 
 
 def _baseline(name: str, model: Model, options: Options) -> Recogniser:
@@ -52,10 +55,12 @@ def _baseline(name: str, model: Model, options: Options) -> Recogniser:
 
 BASELINE_NAMES = ("erm", "bn", "t3a", "tent", "pl", "shot", "sar", "tast", "tast-bn")
 METHODS = {
-    "frozen": Method(lambda model, o: Recogniser(model, adapt="off", backend=o.backend)),
-    "smoothing": Method(lambda model, o: Recogniser(model, adapt="off", backend=o.backend, smoothing=True)),
+    "frozen": Method(lambda model, o: BodyRecogniser(model, adapt="off", backend=o.backend)),
+    "smoothing": Method(
+        lambda model, o: BodyRecogniser(model, adapt="off", backend=o.backend, smoothing=True)
+    ),
     "oftta": Method(
-        lambda model, o: Recogniser(model, adapt="oftta", backend=o.backend, batch=o.batch), True
+        lambda model, o: BodyRecogniser(model, adapt="oftta", backend=o.backend, batch=o.batch), True
     ),
     "stream": Method(_stream),
     "two-pass": Method(_stream, twice=True),

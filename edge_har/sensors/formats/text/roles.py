@@ -16,6 +16,7 @@ from edge_har.sensors.formats.text.interleaving import find_sensors, is_alternat
 from edge_har.sensors.formats.text.schema import Schema
 from edge_har.sensors.formats.text.times import add_time, usual_step
 from edge_har.sensors.overrides import Overrides
+from edge_har.signal.body import sensors_in
 from edge_har.signal.samples import ACC, GYRO
 from edge_har.signal.triples import Triple, find_triples, kind_of, several_sensors, sites_of
 from edge_har.signal.units import MPS2
@@ -245,7 +246,9 @@ def _schema(look: Look, motion: _Motion, taken: set[int | None]) -> Schema:
         channels.update(zip(names, triple.columns if triple else (), strict=False))
     added = motion.gravity.columns if motion.gravity else ()
     taken = taken | {*channels.values(), *added}
-    for i in look.numeric:
+    # A body's sensor may be missing at first, or its gyro, and so have only empty cells.
+    of_body = {i for columns in sensors_in(tuple(look.names)).values() for i in columns if not main}
+    for i in sorted({*look.numeric, *of_body}):
         name = look.names[i]
         is_own = i not in taken or re.fullmatch(
             r"\w+_[ag][xyz]( .*)?|[ag][xyz]\d+", name

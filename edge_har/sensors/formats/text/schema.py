@@ -12,7 +12,8 @@ from edge_har.arrays import F64, Bools
 from edge_har.sensors.decoder import Block, Layout
 from edge_har.sensors.formats.text.bulk import Column
 from edge_har.sensors.formats.text.cells import clock_s, number
-from edge_har.signal.samples import GYRO
+from edge_har.signal.body import sensors_in
+from edge_har.signal.samples import ACC, GYRO
 
 _LARGEST_VALUE = 1e15
 LARGEST_TICK = 1e20
@@ -63,6 +64,12 @@ class Schema:
         columns = (self.label, self.time if self.time_is_clock else None, self.device and self.device[0])
         return {column for column in columns if column is not None}
 
+    @property
+    def _sensors(self) -> list[list[int]]:
+        """The columns of each, if there are several and none is the main one."""
+        channels = self.layout.channels
+        return [] if channels[:3] == ACC else list(sensors_in(channels).values())
+
     def block(self, runs: Sequence[Sequence[Column]]) -> tuple[Block | None, Bools]:
         """The readings in these runs of rows, each given by column, and which rows were damaged."""
 
@@ -82,6 +89,8 @@ class Schema:
                 values[:, :3] += np.array([read(index) for index in self.gravity]).T
         present = np.abs(values) < _LARGEST_VALUE
         keep = present[:, :3].all(axis=1)
+        for columns in self._sensors:  # any one of a body's sensors makes a row
+            keep |= present[:, columns[:3]].all(axis=1)
         ticks = None if self.time is None else read(self.time, self.time_is_clock)
         if self.next_row is not None:
             self.next_row += len(values)
@@ -128,4 +137,8 @@ class Schema:
         self._latest, self._ages = filled[-1].copy(), ages[-1]
         if self.layout.channels[3:6] == GYRO:
             filled[(ages[:, 3:6] > _GYRO_HOLD_ROWS).any(axis=1), 3:6] = np.nan
+        for columns in self._sensors:
+            for triple in filter(None, (columns[:3], columns[3:])):
+                is_stale = (ages[:, triple] > _GYRO_HOLD_ROWS).any(axis=1, keepdims=True)
+                filled[:, triple] = np.where(is_stale, np.nan, filled[:, triple])
         return filled
