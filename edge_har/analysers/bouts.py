@@ -14,6 +14,7 @@ from edge_har.events import (
     ClockStep,
     End,
     Event,
+    Motion,
     NotWorn,
     Prediction,
     Status,
@@ -49,14 +50,17 @@ class Bouts:
             self._start_s, self._end_s = self._start_s + step_s, self._end_s + step_s
             self.stretches.move(step_s)
             events.append(ClockStep(min((event.t_s for event in so_far), default=0.0), None, step_s))
+        last = next((event for event in reversed(so_far) if isinstance(event, Prediction)), None)
         for event in so_far:
+            if isinstance(event, Motion):
+                continue
             counted = self._predictions
             ended = self.step(event)
             if stretch := self.stretches.step(event, ended):
                 events.append(StretchUpdate(event.t_s, event.unix_s, stretch, True))
             if ended:
                 events.append(BoutUpdate(event.t_s, event.unix_s, ended, counted, True))
-            if isinstance(event, Prediction):
+            if isinstance(event, Prediction) and (event is last or self._predictions == 1):
                 events.append(BoutUpdate(event.t_s, event.unix_s, self._bout(), self._predictions, False))
                 if stretch := self.stretches.current:
                     events.append(StretchUpdate(event.t_s, event.unix_s, stretch, False))
@@ -73,9 +77,9 @@ class Bouts:
         dated = event.unix_s is not None
         hop_s = now_s - self._end_s
         # A model may have a long hop, so a step like the previous one is no gap.
-        longest_s = min(max(LONGEST_PAUSE_S, 1.5 * self._hop_s), _LONGEST_HOP_S)
+        follows = 0 <= hop_s <= LONGEST_PAUSE_S or 0 <= hop_s <= min(1.5 * self._hop_s, _LONGEST_HOP_S)
         ended = None
-        if not 0 <= hop_s <= longest_s or dated != self._dated:
+        if not follows or dated != self._dated:
             ended = self._finish()
         elif event.label != self._label:
             self._end_s = now_s
@@ -112,7 +116,8 @@ class Stretches:
 
     def __init__(self) -> None:
         self._first: Stretch | None = None  # the one under way, as it began
-        self._end_s = self._minute = self._cadence_sum = self._enmo_sum = self._rise_s = 0.0
+        self._kind: tuple[object, ...] = ()  # what its predictions have in common
+        self._end_s = self._minute_s = self._cadence_sum = self._enmo_sum = self._rise_s = 0.0
         self._predictions = self._steps = self._earlier_steps = self._rises = self._sits = 0
         self._first_t_s = self._last_t_s = math.inf  # of the run's predictions
         self._is_worn = True
@@ -164,14 +169,17 @@ class Stretches:
         now_s = t_s if prediction.unix_s is None else prediction.unix_s
         posture, steps = measures.get("posture"), measures.get("steps")
         cadence_spm, enmo_mg = measures.get("cadence_spm"), measures.get("enmo_mg")
-        if (first := self._first) and (
-            (first.worn, first.posture, first.cadence_spm is None, first.enmo_mg is None, self._minute)
-            != (self._is_worn, posture, cadence_spm is None, enmo_mg is None, now_s // 60)
-        ):
+        kind = self._is_worn, posture, cadence_spm is None, enmo_mg is None
+        if self._first and (kind != self._kind or not 0 <= now_s - self._minute_s < 60):
             done = self._finish(now_s)
         if self._first is None:
+            self._kind = kind
             start_s = now_s - max(t_s - max(self._unworn_t_s, self._first_t_s), 0.0)
-            dated, self._minute, self._unworn_t_s = prediction.unix_s is not None, now_s // 60, math.inf
+            dated, self._minute_s, self._unworn_t_s = (
+                prediction.unix_s is not None,
+                now_s // 60 * 60,
+                math.inf,
+            )
             self._first = Stretch(
                 start_s, now_s, dated, False, self._is_worn, posture, steps, cadence_spm, enmo_mg
             )

@@ -24,7 +24,7 @@ class Intensity:
         waiting = self._waiting
         if epochs := self._epocher.push(samples):
             ends_s, edges, acc_mps2 = epochs
-            x, y, z = np.square(acc_mps2).T
+            x, y, z = np.square(acc_mps2)
             sums = np.add.reduceat(np.maximum(np.sqrt(x + y + z) - GRAVITY_MPS2, 0), edges[:-1])
             means_mg = sums / (edges[1:] - edges[:-1]) * (1000 / GRAVITY_MPS2)
             waiting.extend(zip(ends_s.tolist(), means_mg.tolist(), strict=True))

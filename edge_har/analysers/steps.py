@@ -2,15 +2,16 @@
 
 import math
 from collections import deque
-from collections.abc import Sequence
-from statistics import fmean, median
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
+from statistics import median
 
 import numpy as np
 
 from edge_har.arrays import F32
 from edge_har.events import Event, Motion
 from edge_har.model.manifest import GAITS, Manifest
-from edge_har.signal.rhythm import Rhythm
+from edge_har.signal.rhythm import Beat, Rhythm
 from edge_har.signal.samples import Samples
 
 _LOOK_BACK_S = 7.0  # for a bout's first steps
@@ -24,6 +25,7 @@ _SPREAD_S, _GENTLE_MPS2, _BRISK_MPS2 = 3.0, 0.8, 1.5
 _POSSIBLE, _LIKELY, _SURE = 0.6, 0.8, 0.9
 _BOUNCING_SHARE = 0.5  # of the variance
 _LATEST_STEPS = 8  # that give the cadence, and the usual height
+_HOPS_AT_ONCE = 64
 _UNSETTLED_S = 0.1  # at the end of the samples, where a peak may yet move
 
 
@@ -44,50 +46,60 @@ class Steps:
         self._cadence_spm: float | None = None
 
     def push(self, samples: Samples, so_far: Sequence[Event]) -> list[Event]:
-        for event in so_far:
-            if isinstance(event, Motion):
-                self._follow(event)
-                event.prediction.measures.update(steps=self._steps, cadence_spm=self._cadence_spm)
+        motions = [event for event in so_far if isinstance(event, Motion)]
+        beats = self._beats(motions)
+        for motion in motions:
+            if motion.follows_gap:
+                self._gait_labels, self._counted_s = 0, -math.inf
+                self._end_bout()
+            if motion.role in GAITS:
+                beat, self._gait_labels = next(beats), self._gait_labels + 1
+                if self._heights_mps2 or self._gait_labels >= _CONFIRMING_LABELS:
+                    self._count(motion, beat)
+            else:
+                self._gait_labels = 0
+            if self._heights_mps2 and motion.t_s - self._counted_s > _LONGEST_PAUSE_S:
+                self._end_bout()
+            measures = motion.prediction.measures
+            measures["steps"], measures["cadence_spm"] = self._steps, self._cadence_spm
+        next(beats, None)  # the hops after the last gait are kept too
         return []
 
-    def _follow(self, motion: Motion) -> None:
-        if motion.follows_gap:
-            self._hops.clear()
-            self._gait_labels, self._counted_s = 0, -math.inf
-            self._end_bout()
-        self._hops.append(motion.acc_mps2)
-        self._gait_labels = self._gait_labels + 1 if motion.role in GAITS else 0
-        if self._gait_labels >= (1 if self._heights_mps2 else _CONFIRMING_LABELS):
-            self._count(motion)
-        if self._heights_mps2 and motion.t_s - self._counted_s > _LONGEST_PAUSE_S:
-            self._end_bout()
+    def _beats(self, motions: list[Motion]) -> Iterator[Beat]:
+        """One for each of these that is a gait."""
+        for _, alike in groupby(self._look_backs(motions), len):
+            while some := list(islice(alike, _HOPS_AT_ONCE)):
+                yield from self._rhythm.beats(np.array(some))
+
+    def _look_backs(self, motions: list[Motion]) -> Iterator[F32]:
+        for motion in motions:
+            if motion.follows_gap:
+                self._hops.clear()
+            self._hops.append(motion.acc_mps2)
+            if motion.role in GAITS:
+                yield np.concatenate(self._hops)
 
     def _end_bout(self) -> None:
         self._periods_s.clear()
         self._heights_mps2.clear()
         self._cadence_spm = None
 
-    def _count(self, motion: Motion) -> None:
-        acc_mps2 = np.concatenate(self._hops)
-        rows = np.empty((len(acc_mps2), 4), np.float32)
-        rows[:, :3], rows[:, 3] = acc_mps2, np.sqrt(np.einsum("ij,ij->i", acc_mps2, acc_mps2))
-        rows -= np.full(len(rows), 1 / len(rows), np.float32) @ rows
+    def _count(self, motion: Motion, beat: Beat) -> None:
         if not self._heights_mps2:
             self._rhythm.forget()
-        step_hz = self._rhythm.step_hz(rows, may_run=motion.role != "walking")
-        indices, heights_mps2 = self._rhythm.peaks(rows[:, 3], step_hz)
-        start_s = motion.t_s - (len(rows) - 1) / self._rate_hz
+        step_hz, rows = self._rhythm.step_hz(beat, may_run=motion.role != "walking"), beat.rows
+        start_s = motion.t_s - (rows.shape[1] - 1) / self._rate_hz
+        after = int(max(self._counted_s + _SOONEST / step_hz - start_s, 0.0) * self._rate_hz)
         peaks = [
             (t_s, height_mps2)
-            for index, height_mps2 in zip(indices, heights_mps2, strict=True)
-            if self._counted_s + _SOONEST / step_hz
-            < (t_s := start_s + index / self._rate_hz)
-            < motion.t_s - _UNSETTLED_S
+            for index, height_mps2 in self._rhythm.peaks(rows[3], step_hz, after)
+            if (t_s := start_s + index / self._rate_hz) < motion.t_s - _UNSETTLED_S
         ]
         if not peaks:
             return
         usual_mps2 = median(self._heights_mps2 or [height for _, height in peaks[-_CONFIRMING_STEPS:]])
-        peaks = [peak for peak in peaks if peak[1] > max(_LEAST_MPS2, _LEAST_SHARE * usual_mps2)]
+        least_mps2 = max(_LEAST_MPS2, _LEAST_SHARE * usual_mps2)
+        peaks = [peak for peak in peaks if peak[1] > least_mps2]
         if not self._heights_mps2:
             breaks = [n for n in range(1, len(peaks)) if peaks[n][0] - peaks[n - 1][0] > _LATEST / step_hz]
             peaks = peaks[max(breaks, default=0) :]
@@ -100,11 +112,12 @@ class Steps:
                 self._periods_s.append(t_s - self._counted_s)
             self._steps, self._counted_s = (self._steps or 0) + 1, t_s
             self._heights_mps2.append(height_mps2)
-        self._cadence_spm = round(60 / fmean(self._periods_s or [1 / step_hz]), 1)
+        periods_s = self._periods_s or [1 / step_hz]
+        self._cadence_spm = round(60 * len(periods_s) / sum(periods_s), 1)
 
     def _is_on_foot(self, motion: Motion, rows: F32, beat_mps2: float) -> bool:
         """A road's beat can pass for a walk. It shakes the body far less, or else mostly up and down."""
-        *axes, length = rows[-round(_SPREAD_S * self._rate_hz) :].var(axis=0).tolist()
+        *axes, length = rows[:, -round(_SPREAD_S * self._rate_hz) :].var(axis=1).tolist()
         shares = motion.prediction.probabilities
         belief = sum(shares[label] for label in dict.fromkeys([*self._gaits, motion.prediction.label]))
         is_believed = belief > (_LIKELY if length > _BOUNCING_SHARE * sum(axes) else _POSSIBLE)

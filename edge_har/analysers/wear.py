@@ -2,9 +2,9 @@
 
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import reduce
-from typing import NamedTuple
+from typing import TypeAlias
 
 import numpy as np
 
@@ -21,28 +21,21 @@ _NOISE_RANGE_SDS = 12.0
 _DETAIL = "The sensor has lain still for an hour, so that time does not count as worn."
 
 
-class Spread(NamedTuple):
-    """Of one axis over some time."""
+# Of one axis over some time: the number of samples, their sum, that of their squares, the least and the most.
+Spread: TypeAlias = tuple[float, float, float, float, float]
 
-    samples: int
-    total: float
-    squares: float
-    least: float
-    most: float
 
-    def joined(self, other: "Spread") -> "Spread":
-        return Spread(
-            self.samples + other.samples,
-            self.total + other.total,
-            self.squares + other.squares,
-            min(self.least, other.least),
-            max(self.most, other.most),
-        )
+def _joined(one: Spread, other: Spread) -> Spread:
+    least, most = one[3] if one[3] < other[3] else other[3], one[4] if one[4] > other[4] else other[4]
+    return one[0] + other[0], one[1] + other[1], one[2] + other[2], least, most
 
-    @property
-    def is_still(self) -> bool:
-        sd = math.sqrt(max(self.squares / self.samples - (self.total / self.samples) ** 2, 0.0))
-        return sd < _MOST_SD_MPS2 and self.most - self.least < max(_MOST_RANGE_MPS2, _NOISE_RANGE_SDS * sd)
+
+def _is_still(spread: Spread) -> bool:
+    samples, total, squares, least, most = spread
+    variance, span = squares / samples - (total / samples) ** 2, most - least
+    return variance < _MOST_SD_MPS2**2 and (
+        span < _MOST_RANGE_MPS2 or span**2 < _NOISE_RANGE_SDS**2 * variance
+    )
 
 
 class Rest:
@@ -53,16 +46,18 @@ class Rest:
         self._epochs: deque[Spread] = deque(maxlen=round(STILL_FOR_S / EPOCH_S))
         self._all: Spread | None = None  # since `since_s`, or since that was last forgiven
 
-    def add(self, end_s: float, epoch: Spread) -> None:
+    def add(self, end_s: float, epoch: Spread) -> float:
+        """Return since when it has been still."""
         self._epochs.append(epoch)
-        self._all = self._all.joined(epoch) if self._all else epoch
-        if self._all.is_still:
-            return
-        if end_s - self.since_s > STILL_FOR_S and (hour := reduce(Spread.joined, self._epochs)).is_still:
+        self._all = _joined(self._all, epoch) if self._all else epoch
+        if _is_still(self._all):
+            return self.since_s
+        if end_s - self.since_s > STILL_FOR_S and _is_still(hour := reduce(_joined, self._epochs)):
             self._all = hour
         else:
             self.since_s, self._all = end_s, None
             self._epochs.clear()
+        return self.since_s
 
 
 class Wear:
@@ -80,13 +75,11 @@ class Wear:
         found: list[Event] = []
         if not (epochs := self._epocher.push(samples)):
             return found
-        for end_s, spreads in zip(epochs.ends_s.tolist(), _spreads(epochs), strict=True):
+        for end_s, x, y, z in zip(epochs.ends_s.tolist(), *_spreads(epochs), strict=True):
             if not 0 < end_s - self._end_s <= _LONGEST_GAP_S:
-                self._axes = [Rest(end_s - EPOCH_S) for _ in spreads]
-            self._end_s = end_s
-            for axis, spread in zip(self._axes, spreads, strict=True):
-                axis.add(end_s, Spread._make(spread))
-            still_s = end_s - sorted(axis.since_s for axis in self._axes)[1]
+                self._axes = [Rest(end_s - EPOCH_S) for _ in range(3)]
+            self._end_s, (on_x, on_y, on_z) = end_s, self._axes
+            still_s = end_s - sorted((on_x.add(end_s, x), on_y.add(end_s, y), on_z.add(end_s, z)))[1]
             is_hidden = False
             while self._others_s and self._others_s[0] < end_s:
                 self._others_s.popleft()
@@ -99,14 +92,13 @@ class Wear:
         return found
 
 
-def _spreads(epochs: Epochs) -> list[list[list[float]]]:
-    """Epoch × axis × the fields of a `Spread`."""
-    starts, acc = epochs.edges[:-1], epochs.acc_mps2.astype(np.float64)
-    fields = np.empty((len(starts), 3, len(Spread._fields)))
-    fields[..., 0] = (epochs.edges[1:] - starts)[:, None]
-    for n, (how, values) in enumerate(
-        ((np.add, acc), (np.add, acc * acc), (np.minimum, acc), (np.maximum, acc))
-    ):
-        fields[..., n + 1] = how.reduceat(values, starts)
-    spreads: list[list[list[float]]] = fields.tolist()
-    return spreads
+def _spreads(epochs: Epochs) -> list[Iterable[Spread]]:
+    """For each axis, that of each epoch."""
+    starts, acc = epochs.edges[:-1], epochs.acc_mps2
+    counts, exact = (epochs.edges[1:] - starts).tolist(), acc.astype(np.float64)
+    totals, squares = (
+        np.add.reduceat(exact, starts, 1),
+        np.add.reduceat(np.square(exact, out=exact), starts, 1),
+    )
+    fields = totals, squares, np.minimum.reduceat(acc, starts, 1), np.maximum.reduceat(acc, starts, 1)
+    return [zip(counts, *axis, strict=True) for axis in zip(*(one.tolist() for one in fields), strict=True)]

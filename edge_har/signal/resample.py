@@ -1,6 +1,7 @@
 """Anti-aliased resampling of unevenly timed samples onto an even grid."""
 
 import math
+from collections import defaultdict
 from functools import lru_cache
 
 import numpy as np
@@ -12,6 +13,10 @@ REACH_SAMPLES = 4  # half the low-pass filter's length, at the output rate
 ROWS_AT_ONCE = 8192  # enough to make numpy's calls cheap, and few enough to stay in the processor's cache
 _CUTOFF = 0.42  # of the output rate
 _MAX_OVERSAMPLING = 128
+_AS_FAST = 1.05  # input samples to one of the output
+_EVEN = 1.002  # the longest step over the mean one
+_MOST_EVEN_ROWS = 160
+_PHASES, _SPEEDS = 32, 1024  # so finely is an even clock followed: to a twentieth of a sample at worst
 _BLOCK_SAMPLES = 64
 _MAX_VALUE = 1e9  # nothing a sensor measures, and its square still fits a float32
 
@@ -26,9 +31,14 @@ def gap_starts(t_s: F64, rate_hz: float) -> list[int]:
     return starts
 
 
+def is_sound(t_s: F64, values: F32) -> bool:
+    """A quick check that nothing is missing or huge."""
+    return bool(np.vdot(values, values) < _MAX_VALUE**2) and math.isfinite(np.vdot(t_s, t_s))
+
+
 def without_bad_values(t_s: F64, values: F32, required: int) -> tuple[F64, F32]:
     """Drop rows that lack a time or one of the first `required` columns; other bad values become NaN."""
-    if np.vdot(values, values) < _MAX_VALUE**2 and math.isfinite(np.vdot(t_s, t_s)):
+    if is_sound(t_s, values):
         return t_s, values
     good = np.abs(values) < _MAX_VALUE
     rows = good[:, :required].all(axis=1) & np.isfinite(t_s)
@@ -46,33 +56,57 @@ def resample_blocks(
     """
     edges = t_s.searchsorted(starts_s[:, None] + _reach_s(count, rate_hz), "right")
     edges -= 1
-    edges_s = t_s.take(edges, mode="clip")
-    factors = [
-        _oversampling((last - max(first, 0)) / ((last_s - first_s) * rate_hz)) if last_s > first_s else 1
-        for (first, last), (first_s, last_s) in zip(edges.tolist(), edges_s.tolist(), strict=True)
-    ]
-    even = np.empty((len(starts_s), count, values.shape[1]), np.float32)
-    rows = np.arange(first_row, first_row + len(t_s), dtype=np.float64)
-    rises = np.zeros(values.shape, np.float32)
-    np.subtract(values[1:], values[:-1], out=rises[:-1])
-    for factor in (found := set(factors)):
-        offsets_s, low_pass = _filter(count, factor, rate_hz)
-        chosen = np.flatnonzero(np.equal(factors, factor)) if len(found) > 1 else slice(None)
-        position = np.interp(np.minimum(starts_s[chosen, None] + offsets_s, edges_s[chosen, 1:]), t_s, rows)
-        position -= first_row
-        before = position.astype(np.intp)
-        fine = rises.take(before, axis=0, mode="clip")
-        shares = (position - before).astype(np.float32)
-        fine *= shares[..., None]
-        if not math.isfinite(np.vdot(fine, fine)):  # the sample after one that is hit exactly has no say
-            fine[shares == 0] = 0
-        fine += values.take(before, axis=0, mode="clip")
-        even[chosen] = fine if low_pass is None else low_pass @ fine
-    return even.reshape(-1, values.shape[1])
+    np.maximum(edges, 0, out=edges)
+    edges_s, steps_s = t_s.take(edges), np.zeros(len(t_s))
+    np.subtract(t_s[1:], t_s[:-1], out=steps_s[:-1])
+    longest_steps_s = np.maximum.reduceat(steps_s, edges.ravel())[::2]
+    uneven: dict[int, list[int]] = defaultdict(list)  # the blocks, by their oversampling
+    even: dict[int, list[int]] = defaultdict(list)  # by their number of rows
+    weights: dict[int, list[F32]] = defaultdict(list)
+    for n, (first, last, first_s, last_s, start_s, longest_s) in enumerate(
+        zip(*edges.T.tolist(), *edges_s.T.tolist(), starts_s.tolist(), longest_steps_s.tolist(), strict=True)
+    ):
+        speed = (last - first) / ((last_s - first_s) * rate_hz) if last_s > first_s else 0.0
+        if speed > _AS_FAST and longest_s * speed * rate_hz < _EVEN and last - first < _MOST_EVEN_ROWS:
+            phase, rows = round((start_s - first_s) * speed * rate_hz * _PHASES), last - first + 1
+            even[rows].append(n)
+            weights[rows].append(_weights(rows, phase, round(speed * _SPEEDS), count))
+        else:
+            uneven[_oversampling(speed)].append(n)
+    blocks = np.empty((len(starts_s), count, values.shape[1]), np.float32)
+    for rows, chosen in even.items():
+        some = chosen if len(chosen) < len(blocks) else slice(None)
+        blocks[some] = np.array(weights[rows]) @ values.take(edges[some, :1] + np.arange(rows), axis=0)
+    for factor, chosen in uneven.items():
+        some = chosen if len(chosen) < len(blocks) else slice(None)
+        offsets, low_pass = _filter(count, factor)
+        fine_s = np.minimum(starts_s[some, None] + offsets / rate_hz, edges_s[some, 1:])
+        places = np.interp(fine_s, t_s, np.arange(first_row, first_row + len(t_s), dtype=np.float64))
+        blocks[some] = _filtered(values, places - first_row, low_pass)
+    return blocks.reshape(-1, values.shape[1])
+
+
+def _filtered(values: F32, places: F64, low_pass: F32 | None) -> F32:
+    """The values between their rows, at these places, and then through the filter."""
+    before = places.astype(np.intp)
+    fine = values.take(before, axis=0, mode="clip")
+    rises = values.take(before + (places > before), axis=0, mode="clip")
+    rises -= fine
+    rises *= (places - before).astype(np.float32)[..., None]
+    fine += rises
+    return fine if low_pass is None else low_pass @ fine
+
+
+@lru_cache(maxsize=128)
+def _weights(rows: int, phase: int, speed: int, count: int) -> F32:
+    """For evenly timed rows, interpolating and filtering come to one matrix, which recurs."""
+    offsets, low_pass = _filter(count, _oversampling(speed / _SPEEDS))
+    places = (phase / _PHASES + offsets * speed / _SPEEDS).clip(0, rows - 1)
+    return _filtered(np.eye(rows, dtype=np.float32), places, low_pass)
 
 
 def _oversampling(speed: float) -> int:
-    return 1 if speed < 1.05 else min(math.ceil(2 * speed - 0.1), _MAX_OVERSAMPLING)
+    return 1 if speed <= _AS_FAST else min(math.ceil(2 * speed - 0.1), _MAX_OVERSAMPLING)
 
 
 @lru_cache(maxsize=16)
@@ -81,15 +115,15 @@ def _reach_s(count: int, rate_hz: float) -> F64:
 
 
 @lru_cache(maxsize=16)
-def _filter(count: int, oversampling: int, rate_hz: float) -> tuple[F64, F32 | None]:
-    """The fine grid in seconds, and the Hann-windowed sinc that takes it to the output."""
+def _filter(count: int, oversampling: int) -> tuple[F64, F32 | None]:
+    """The fine grid in output samples, and the Hann-windowed sinc that takes it to the output."""
     if oversampling == 1:
-        return np.arange(count, dtype=np.float64) / rate_hz, None
+        return np.arange(count, dtype=np.float64), None
     reach = REACH_SAMPLES * oversampling
     offsets = np.arange(1 - reach, (count - 1) * oversampling + reach) / oversampling
     distance = np.clip(offsets - np.arange(count)[:, None], -REACH_SAMPLES, REACH_SAMPLES)
     taps = np.sinc(2 * _CUTOFF * distance) * (1 + np.cos(np.pi * distance / REACH_SAMPLES))
-    return offsets / rate_hz, (taps / taps.sum(axis=1, keepdims=True)).astype(np.float32)
+    return offsets, (taps / taps.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
 def resample(samples: Samples, rate_hz: float) -> list[Samples]:

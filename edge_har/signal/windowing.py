@@ -1,7 +1,8 @@
 """Cuts a stream of samples into evenly sampled windows, and judges each."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -152,9 +153,9 @@ class Windower:
         even = self._resampled(t_s, values, starts_s)
         edges = t_s.searchsorted(spans_s, "right")
         stacked, windows = self._stacked(even), []
-        for (start_s, end_s), (first, stop), peak_mps2, rows, (spread, hop_spread), turning, up in zip(
-            spans_s.tolist(),
-            edges.tolist(),
+        for start_s, end_s, first, stop, peak_mps2, rows, spread, hop_spread, turning, up in zip(
+            *spans_s.T.tolist(),
+            *edges.T.tolist(),
             self._peaks_mps2(values, edges),
             stacked,
             *self._movement(stacked, self._stacked(np.square(even))),
@@ -187,9 +188,7 @@ class Windower:
         shape = (len(even) - size) // new + 1, size, even.shape[1]
         return np.ndarray(shape, np.float32, even, 0, (new * row_bytes, row_bytes, cell_bytes))
 
-    def _movement(
-        self, stacked: F32, squares: F32
-    ) -> tuple[list[list[float]], list[float], list[list[float]]]:
+    def _movement(self, stacked: F32, squares: F32) -> list[Iterable[Any]]:
         """Each window's two spreads, its turning, and its direction of up."""
         means, powers = (self._means @ stacked).take(self._acc, axis=2), self._means @ squares
         lengths = np.add.reduce(means * means, axis=2)
@@ -197,7 +196,7 @@ class Windower:
         others = self._others[: stacked.shape[2] - len(self._acc)]
         turning = np.sqrt(np.add.reduce(powers[:, 0].take(others, axis=1), axis=1))
         ups = means[:, 1] / np.sqrt(lengths[:, 1:] + _TINY)
-        return spreads.tolist(), turning.tolist(), ups.tolist()
+        return [*spreads.T.tolist(), turning.tolist(), zip(*ups.T.tolist(), strict=True)]
 
     def _peaks_mps2(self, values: F32, edges: Ints) -> list[float]:
         """The largest size of any axis, from each first row up to its stop."""

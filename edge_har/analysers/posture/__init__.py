@@ -21,6 +21,8 @@ _AT_REST = ("still", "other", *_TAUGHT)  # the roles under which a body may stir
 _SURE = 0.5
 _FIRST_WALKS_HOPS = 20
 _HIP_DEG, _HIP_S = 35.0, 1800.0  # a sit or rise with less tilt puts a thigh in doubt for this long
+_SETTLED_S, _SETTLED_FOR_S = 3.0, 60.0  # after so much rest, a hop's verdict stands for so long
+_SETTLED_CHORD = 0.02  # unless its direction moves by about a degree
 _ONCE_S = 6.0  # within which both rules may find one movement
 
 
@@ -36,17 +38,31 @@ class Posture:
         self._posture: str | None = None
         self._last: Transition | None = None
         self._is_worn, self._hip_until_s = True, -math.inf
+        self._settled: Motion | None = None
+        self._stirred_s = -math.inf
 
     def push(self, samples: Samples, so_far: Sequence[Event]) -> list[Event]:
         found: list[Event] = []
         for event in so_far:
             if isinstance(event, Motion):
-                found += self._follow(event)
+                if (settled := self._settled) and _is_like(event, settled):
+                    self._hops.append(event)
+                    event.prediction.measures["posture"] = self._posture if self._is_worn else None
+                else:
+                    self._unsettle()
+                    found += self._follow(event)
             elif isinstance(event, Status) and event.state in ("ok", "not_worn"):
+                self._unsettle()
                 self._is_worn = event.state == "ok"
                 if not self._is_worn:
                     self._upright.lose()
         return found
+
+    def _unsettle(self) -> None:
+        if self._settled:
+            self._upright.pass_over(self._hops[-1])
+            self._thigh.pass_over(self._settled, self._hops[-1])
+            self._settled = None
 
     def _follow(self, motion: Motion) -> list[Event]:
         hops, placement = self._hops, motion.prediction.placement
@@ -58,6 +74,10 @@ class Posture:
         transition = self._transition(placement) if placement in ("trunk", "thigh", None) else None
         site = "hip" if placement == "thigh" and motion.t_s < self._hip_until_s else placement
         motion.prediction.measures["posture"] = self._name(motion, site) if self._is_worn else None
+        if motion.moves or motion.follows_gap or motion.role != "still":
+            self._stirred_s = motion.t_s
+        elif motion.t_s - self._stirred_s > _SETTLED_S:
+            self._settled = motion
         if transition is None:
             return []
         last, self._last = self._last, transition
@@ -97,3 +117,12 @@ class Posture:
             is_possible = self._posture is None or motion.role in self._posture.split("_or_")
             return motion.role if is_possible else self._posture
         return self._posture
+
+
+def _is_like(motion: Motion, settled: Motion) -> bool:
+    return (
+        not (motion.moves or motion.follows_gap)
+        and motion.role == settled.role
+        and motion.t_s < settled.t_s + _SETTLED_FOR_S
+        and math.dist(motion.up, settled.up) < _SETTLED_CHORD
+    )

@@ -60,6 +60,11 @@ class Thigh:
         self._is_seated: bool | None = None
         self._judged_s = -math.inf
 
+    def pass_over(self, judged: Motion, latest: Motion) -> None:
+        """The hops up to the latest are just like an earlier one."""
+        if self._judged_s == judged.t_s:
+            self._judged_s = latest.t_s
+
     def follow(self, hops: Sequence[Motion], upright: Direction | None) -> Transition | None:
         """A rise may come before the walk that shows where upright is, so hops wait for that."""
         if upright is None:

@@ -14,6 +14,7 @@ from edge_har.model.manifest import GAITS
 Direction: TypeAlias = Sequence[float]
 
 _LEAST_HOPS, _MOST_HOPS = 2, 25  # of walking, whose median is upright
+_SETTLED_EVERY = 5  # hops; the median of so many moves slowly
 _SAME_DEG, _FOUND_DEG = 20.0, 15.0
 _UPRIGHT_DEG = {"trunk": 35.0}  # a trunk that sits or stands; a thigh that stands is within _SAME_DEG
 _SHORT_BREAK_S = 12.0  # between two labels: too short to strap a sensor on anew
@@ -55,6 +56,10 @@ class Upright:
     def lose(self) -> None:
         self._is_lost, self._before_break = True, None
 
+    def pass_over(self, hop: Motion) -> None:
+        """Take a hop that is just like the one before."""
+        self._previous = hop
+
     def follow(self, hops: Sequence[Motion], placement: str | None) -> None:
         """Take the last of the hops since the latest gap."""
         now, previous, self._previous = hops[-1], self._previous or hops[-1], hops[-1]
@@ -91,7 +96,9 @@ class Upright:
             self._shown_by.clear()
         self._shown_by += self._walk
         self._walk.clear()
-        self._known = unit([median(parts) for parts in zip(*(one.up for one in self._shown_by), strict=True)])
+        if len(self._shown_by) < _MOST_HOPS or not self.walked_hops % _SETTLED_EVERY:
+            ups = [one.up for one in self._shown_by]
+            self._known = unit([median(parts) for parts in zip(*ups, strict=True)])
         self._is_lost, self._before_break, self._turned_deg = False, None, 0.0
 
     def _jumps(self, previous: Motion, now: Motion) -> bool:
