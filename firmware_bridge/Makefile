@@ -38,7 +38,7 @@ $(BUILD)/firmware_bridge.elf: $(BUILD)/sketch.o $(CORE:%=$(BUILD)/%.o)
 	@avr-gcc $(AVR) -Wl,--gc-sections -o $@ $^
 
 $(BUILD)/sketch.o: firmware_bridge.ino $(wildcard *.h) | $(BUILD) $(ARDUINO)
-	@avr-g++ $(AVR_CXX) -Wall -Wextra -Werror -x c++ -c -o $@ $<
+	@avr-g++ $(AVR_CXX) -Wall -Wextra -Werror $(SKETCH_FLAGS) -x c++ -c -o $@ $<
 
 $(BUILD)/%.c.o: %.c | $(BUILD)
 	@avr-gcc $(AVR) -w -c -o $@ $<

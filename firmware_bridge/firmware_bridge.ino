@@ -1,6 +1,11 @@
 // Turns an MPU-6050, MPU-6500, MPU-9250 or LSM6DS3 on I2C into a serial IMU for edge-har.
 // Wiring and the stream's format are in docs/firmware.md.
 
+// On an ESP32, fill in these three lines and remove their slashes to send over Wi-Fi as well.
+// #define WIFI_NAME "my network"
+// #define WIFI_PASSWORD "my password"
+// #define WIFI_HOST "192.168.1.23"  // runs `edge-har run --device udp://0.0.0.0:1399`
+
 #include "bus.h"
 #include "chips.h"
 #include "line.h"
@@ -66,6 +71,7 @@ void sample() {
 void setup() {
   Serial.begin(BAUD);
   Wire.begin();
+  beginWifi();
 }
 
 void loop() {

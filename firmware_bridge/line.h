@@ -3,6 +3,8 @@
 
 #include <Arduino.h>
 
+#include "wifi_link.h"
+
 class Line : public Print {
  public:
   explicit Line(const char *start) {
@@ -35,10 +37,10 @@ class Line : public Print {
     print('*');
     printHex(crc, 4);
     println();
-    Serial.write(text, length);
+    sendLine(text, length);
   }
 
  private:
-  uint8_t text[80];
+  uint8_t text[LONGEST_LINE];
   uint8_t length = 0;
 };

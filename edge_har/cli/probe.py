@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_source_arguments(parser, required=False)
     parser.add_argument(
-        "--seconds", type=float, default=4.0, help="how long to listen to a sensor (default 4)"
+        "--seconds", type=float, default=4.0, help="how long to listen to a sensor, or to scan (default 4)"
     )
     parser.add_argument("--state-dir", type=Path, metavar="DIR", help="where the last good baud is kept")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     if args.device is None and args.file is None:
-        _list_ports(args.json)
+        _list_sensors(args.json, args.seconds)
         return 0
     from edge_har.sensors.body import Body
     from edge_har.sensors.survey import SHORTEST_S, Report, survey
@@ -75,7 +75,7 @@ def _rows(report: "Report", command: str | None) -> list[tuple[str, str]]:
     return [*rows, ("Run it with", command)] if command else rows
 
 
-def _list_ports(as_json: bool) -> None:
+def _list_sensors(as_json: bool, seconds: float) -> None:
     from edge_har.sensors.links.ports import list_ports, stable_path, unclaimed_adapter
 
     ports = [
@@ -83,12 +83,28 @@ def _list_ports(as_json: bool) -> None:
         for port in list_ports()
     ]
     advice = unclaimed_adapter()
+    for port in () if as_json else ports:
+        print(
+            printable("  ".join(text for text in dict.fromkeys(port.values()) if text != "n/a")), flush=True
+        )
+    nearby, why_not = _scan(seconds)
     if as_json:
-        print(json.dumps({"ports": ports, "problems": [advice] if advice else []}))
+        found = {"ports": ports, "bluetooth": nearby, "bluetooth_problem": why_not}
+        print(json.dumps(found | {"problems": [advice] if advice else []}))
         return
-    for port in ports:
-        print(printable("  ".join(text for text in dict.fromkeys(port.values()) if text != "n/a")))
-    usual = (
-        "Next: edge-har probe --device PORT" if ports else "There are no serial ports. Plug the sensor in."
-    )
-    print(advice or usual)
+    for sensor in nearby:
+        print(printable(f"{sensor['device']}  {sensor['name']} ({sensor['kind']})"))
+    if not nearby:
+        print(printable(why_not or "No Bluetooth sensor is in range."))
+    usual = "There are no serial ports. Plug the sensor in, or use a phone: --device http://0.0.0.0:8000."
+    print(advice or ("Next: edge-har probe --device PORT" if ports or nearby else usual))
+
+
+def _scan(seconds: float) -> tuple[list[dict[str, str]], str | None]:
+    """The Bluetooth sensors in range, or why none can be looked for."""
+    try:
+        from edge_har.sensors.links.ble import nearby
+
+        return nearby(seconds), None
+    except EdgeHarError as error:
+        return [], str(error)

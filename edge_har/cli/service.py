@@ -32,6 +32,7 @@ def main(args: argparse.Namespace) -> int:
 
 def _install(args: argparse.Namespace) -> None:
     from edge_har.outputs.screen import warn
+    from edge_har.sensors.links import LinkOptions, make_link
     from edge_har.service.install import check_can_manage, install, status_text
     from edge_har.service.plan import make_plan
     from edge_har.session.opening import open_analysers, settle
@@ -62,6 +63,9 @@ def _install(args: argparse.Namespace) -> None:
         f"  Profiles:  {instance.state_dir}"
         + (f" (brought along: {printable(', '.join(wearers))})" if wearers else "")
     )
+    sys.stdout.flush()
+    for place in places_of(settings.device):
+        make_link(place, LinkOptions(state_dir=instance.state_dir)).invite()
 
 
 def _uninstall(args: argparse.Namespace) -> None:

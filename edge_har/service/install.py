@@ -13,8 +13,10 @@ from edge_har.adapt.profile_store import Profile, ProfileStore
 from edge_har.adapt.state import overruled
 from edge_har.atomic import write_atomically
 from edge_har.errors import EdgeHarError
+from edge_har.sensors.links.http import TOKEN_FILE, stored_token
+from edge_har.sensors.links.ports import forget_pins
 from edge_har.service.places import CONFIG_ROOT, Instance
-from edge_har.service.plan import Plan
+from edge_har.service.plan import OWN_USER, Plan
 from edge_har.state_dir import STATE_ROOT, default_state_dir
 
 
@@ -33,8 +35,14 @@ def install(plan: Plan, profiles_from: Path | None, warn: Callable[[str], None])
     files = {instance.config_path: plan.config.encode(), instance.unit_path: plan.unit.encode()}
     before = {path: path.read_bytes() for path in files if path.exists()}
     is_new = instance.unit_path not in before
+    is_first = not instance.state_dir.exists()
+    if plan.needs_own_user:
+        _make_own_user()
+    forget_pins(instance.state_dir)
     # On a later install the service's profiles are the newer, and a forgotten label would come back.
     wearers = _bring_profiles(plan, profiles_from, warn) if is_new or profiles_from else []
+    if is_first:  # only then does systemd hand the folder's files to the service's user
+        _bring_token(plan, profiles_from)
     CONFIG_ROOT.mkdir(exist_ok=True)
     try:
         _start(instance, files)
@@ -86,8 +94,26 @@ def _last_words(instance: Instance, since_s: int) -> str:
     return "".join(re.findall(r"^(?:edge-har|\w+Error): (.*)", log.stdout, re.MULTILINE)[-1:])
 
 
+def _make_own_user() -> None:
+    result = _run("systemd-sysusers", "--inline", f'u {OWN_USER} - "edge-har service"')
+    if result.returncode:
+        raise EdgeHarError(f"The user {OWN_USER} cannot be made: {result.stderr.strip()} Install with sudo.")
+
+
+def _users_folder(plan: Plan) -> Path:
+    return Path(plan.user.pw_dir, ".local", "state", "edge-har") if plan.user else default_state_dir()
+
+
+def _bring_token(plan: Plan, folder: Path | None) -> None:
+    """So that a phone that was tried with `run` needs no new address."""
+    if token := stored_token(folder or _users_folder(plan)):
+        STATE_ROOT.mkdir(exist_ok=True)
+        plan.instance.state_dir.mkdir(mode=0o700, exist_ok=True)
+        write_atomically(plan.instance.state_dir / TOKEN_FILE, f"{token}\n".encode(), 0o600)
+
+
 def _bring_profiles(plan: Plan, folder: Path | None, warn: Callable[[str], None]) -> list[str]:
-    usual = Path(plan.user.pw_dir, ".local", "state", "edge-har") if plan.user else default_state_dir()
+    usual = _users_folder(plan)
     theirs, ours = ProfileStore(folder or usual, warn), ProfileStore(plan.instance.state_dir, warn)
     STATE_ROOT.mkdir(exist_ok=True)
     brought = []

@@ -16,11 +16,13 @@ import edge_har
 from edge_har.errors import EdgeHarError
 from edge_har.outputs.actions.rules import parse_rules
 from edge_har.sensors.links import LinkOptions, make_link
+from edge_har.sensors.links.ports import NUMBERED, PINS_VARIABLE
 from edge_har.sensors.named import parse_named, places_of
 from edge_har.service.places import Instance, installed, same_device
 from edge_har.session.settings import anchored, read_settings
 from edge_har.toml_file import to_toml
 
+OWN_USER = "edge-har"
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,47}")
 # The sandbox replaces these with empty folders; what the service needs from them is bound back in.
 HIDDEN = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")
@@ -58,6 +60,7 @@ class Plan:
     user: pwd.struct_passwd | None  # who installs, unless that is root itself
     config: str
     unit: str
+    needs_own_user: bool
 
 
 def make_plan(settings: dict[str, Any]) -> Plan:
@@ -92,7 +95,13 @@ def make_plan(settings: dict[str, Any]) -> Plan:
     is_open = "on" in settings and user is not None
     hidden = [] if is_open else _hidden([*_python_paths(), *readable])
     groups = [name for name in wanted if name in {group.gr_name for group in grp.getgrall()}]
-    network = settings.keys() & {"mqtt", "http", "on"} or any(access.network for access in accesses)
+    has_network_outputs = bool(settings.keys() & {"mqtt", "http", "on"})
+    network = has_network_outputs or any(access.network for access in accesses)
+    is_local = network and not has_network_outputs and all(a.is_local for a in accesses if a.network)
+    # dbus-daemon may refuse a dynamic user, whom it cannot look up.
+    needs_own_user = not user and any(access.system_bus for access in accesses)
+    user_name = user.pw_name if user else OWN_USER if needs_own_user else None
+    pins = ",".join(Path(place).name for place in devices if NUMBERED.fullmatch(place))
     command = [sys.executable, "-m", "edge_har", "run", "--config", str(instance.config_path)]
     # Not %d, which the systemd of JetPack 6 lacks.
     secret_flags = [f"--{flag}=${{CREDENTIALS_DIRECTORY}}/{flag}" for flag in secrets]
@@ -107,9 +116,11 @@ def make_plan(settings: dict[str, Any]) -> Plan:
         "LimitCORE=0",
         "SyslogIdentifier=edge-har",
         "Environment=ORT_DISABLE_TELEMETRY=1 PYTHONUTF8=1",
-        f"User={user.pw_name}" if user else "DynamicUser=yes",
+        *([f"Environment={PINS_VARIABLE}={pins}"] if pins else []),
+        f"User={user_name}" if user_name else "DynamicUser=yes",
         *(f"SupplementaryGroups={group}" for group in groups),
         f"RestrictAddressFamilies=AF_UNIX{' AF_INET AF_INET6' if network else ''}",
+        *(["IPAddressDeny=any", "IPAddressAllow=localhost"] if is_local else []),
         f"StateDirectory=edge-har/{instance.name}",
         "StateDirectoryMode=0700",
         *(f"LoadCredential={flag}:{_plain(str(path))}" for flag, path in secrets.items()),
@@ -119,7 +130,7 @@ def make_plan(settings: dict[str, Any]) -> Plan:
     ]
     heading = f"# To apply a change: sudo edge-har service install --config {instance.config_path}\n"
     config = heading + to_toml({**settings, **paths, "device": device, "name": instance.name})
-    return Plan(instance, user, config, "\n".join(lines))
+    return Plan(instance, user, config, "\n".join(lines), needs_own_user)
 
 
 def instance_for(device: str) -> Instance | None:
@@ -139,6 +150,7 @@ def _choose_instance(name: str | None, given: str, devices: list[str]) -> Instan
         raise EdgeHarError(f"{units} read these sensors already. Uninstall them first.")
     holder = next(iter(holders), None)
     if name is None:
+        given = re.sub(r"^(udp|tcp|http)://.*:", r"\1-", given).rstrip("/")
         stem = re.sub(r"[^A-Za-z0-9]+", "-", given.rpartition("/")[2])[-40:].strip("-") or "sensor"
         candidates = (Instance(stem if n == 1 else f"{stem}-{n}") for n in count(1))
         return holder or next(instance for instance in candidates if instance not in installed())

@@ -80,7 +80,8 @@ def test_an_absent_device_is_not_waited_for(tmp_path, probe):
     assert (code, "is not there." in err) == (1, True)
 
 
-def test_with_no_argument_it_lists_ports(probe, monkeypatch):
+def test_with_no_argument_it_lists_ports(probe, monkeypatch, tmp_path):
+    monkeypatch.setenv("DBUS_SYSTEM_BUS_ADDRESS", f"unix:path={tmp_path}/none")
     port = SimpleNamespace(device="/dev/ttyUSB7", description="USB Serial")
     monkeypatch.setattr("edge_har.sensors.links.ports.list_ports", lambda: [port])
     assert probe()[1].startswith("/dev/ttyUSB7  USB Serial\n")

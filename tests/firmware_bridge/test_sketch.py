@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shutil
 import subprocess
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -86,6 +88,19 @@ def test_it_says_when_there_is_no_chip(build, chip):
     decoder, blocks = decode("bridge", hold_pose(build, chip, 0.6))
     assert blocks == []
     assert "wires" in decoder.problem
+
+
+def test_the_wifi_form_sends_whole_lines_and_outlasts_a_lost_network(build, tool, tmp_path):
+    """Built for the AVR, since no ESP32 core is at hand, with a stand-in that prints the datagrams."""
+    folder = shutil.copytree(build, tmp_path / "build")
+    (folder / "sketch.o").unlink()
+    flags = f"SKETCH_FLAGS=-I{Path(__file__).parent / 'wifi'} -include settings.h"
+    subprocess.run([tool("make"), "-C", SKETCH, f"BUILD={folder}", flags, "simulator"], check=True)
+    datagrams = re.findall(rb"<192.0.2.7:1399>(.*?)</>", hold_pose(folder, MPU, 1.8), re.DOTALL)
+    assert {datagram.count(b"\n") for datagram in datagrams} == {4}
+    t_s = np.concatenate([check_readings(datagram) for datagram in datagrams])
+    assert t_s[0] < 0.6 < 1.5 < t_s[-1]
+    assert np.diff(t_s).max() == pytest.approx(0.4, abs=0.1)
 
 
 @contextmanager

@@ -12,6 +12,7 @@ import pytest
 
 from edge_har.sensors.links import LinkOptions, make_link
 from edge_har.sensors.simulator import simulate
+from edge_har.service.plan import make_plan
 from tests.cli.commands import succeed
 from tests.sensors.wire import millis, rows
 
@@ -116,8 +117,26 @@ def test_the_sandbox_allows_what_the_link_asks(acme, device, stable, has_network
     assert set(re.findall("SupplementaryGroups=(.*)", unit)) == groups
 
 
+@pytest.mark.parametrize(
+    ("devices", "has_network", "is_local", "user"),
+    [
+        (["udp://:1399", "mqtt://localhost/imu", "http://127.0.0.1:8000"], True, True, "DynamicUser=yes"),
+        (["tcp://0.0.0.0:1399", "udp://:1399"], True, False, "DynamicUser=yes"),
+        (["ble://Polar H10"], False, False, "User=edge-har"),
+        (["ble://Polar H10", "phyphox://192.0.2.7"], True, False, "User=edge-har"),
+    ],
+)
+def test_a_body_s_sandbox_allows_what_its_links_need(monkeypatch, devices, has_network, is_local, user):
+    monkeypatch.setattr("os.getuid", lambda: 0)
+    monkeypatch.delenv("SUDO_UID", raising=False)
+    unit = make_plan({"device": tuple(f"s{n}={device}" for n, device in enumerate(devices))}).unit
+    assert ("AF_INET" in unit, "IPAddressDeny=any" in unit) == (has_network, is_local)
+    assert user in unit.splitlines()
+
+
 def test_only_the_link_in_use_is_imported():
     code = "import sys, edge_har; edge_har.open_sensor('-'); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert re.findall(r"sensors\.links\.(\w+)", modules) == ["stdin"]
-    assert not {"serial", "smbus2", "importlib.metadata"} & set(modules.split())
+    unused = {"serial", "smbus2", "importlib.metadata", "bleak", "paho", "segno", "asyncio", "http", "ssl"}
+    assert not unused & set(modules.split())

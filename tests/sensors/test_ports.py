@@ -12,6 +12,7 @@ from edge_har.errors import EdgeHarError
 from edge_har.sensors import formats, open_file, open_sensor
 from edge_har.sensors.links import LinkOptions, make_link, ports
 from edge_har.sensors.simulator import simulate
+from edge_har.service.plan import make_plan
 from tests.sensors.formats.encoders import ENCODERS
 from tests.sensors.wire import millis, rows
 
@@ -225,3 +226,18 @@ def test_another_package_adds_a_decoder(tmp_path, monkeypatch):
     monkeypatch.setattr(formats, "plugins", formats.plugins.__wrapped__)
     with open_file(tmp_path / "capture") as source:
         assert (sum(map(len, source)), source.info.format) == (len(WALK), "acme")
+
+
+def test_a_service_installed_without_its_port_keeps_to_the_adapter_that_it_first_reads(
+    wire, tmp_path, monkeypatch
+):
+    assert f"Environment={ports.PINS_VARIABLE}=ttyUSB7\n" in make_plan({"device": "/dev/ttyUSB7"}).unit
+    monkeypatch.setenv(ports.PINS_VARIABLE, wire.path.name)
+    monkeypatch.setattr(ports, "SERIAL_LINKS", tmp_path)
+    stable = tmp_path / "by-id" / "usb-acme"
+    stable.parent.mkdir()
+    stable.symlink_to(wire.path.resolve())
+    wire.stream(LINES, 50)
+    assert wire.listen(4, state_dir=tmp_path).info.name == str(wire.path)
+    stable.unlink()  # after a boot, another adapter has the number
+    assert f"{stable} is not there" in wire.listen(5, state_dir=tmp_path).said("waiting")

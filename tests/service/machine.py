@@ -79,12 +79,12 @@ def _child(pid):
 def _debian_root():
     """Built once, and kept."""
     release = platform.freedesktop_os_release()["VERSION_CODENAME"]
-    root = PROJECT / ".cache" / f"systemd-{release}"
+    root = PROJECT / ".cache" / f"systemd-dbus-{release}"
     if not root.exists():
         root.parent.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory(dir=root.parent) as draft:
             options = ["--quiet", "--variant=essential", "--dpkgopt=force-unsafe-io"]
-            packages = "--include=systemd,python3,libstdc++6"
+            packages = "--include=systemd,dbus-daemon,python3,libstdc++6"
             subprocess.run(["nice", "mmdebstrap", *options, packages, release, f"{draft}/root"], check=True)
             Path(draft, "root").rename(root)
     return root

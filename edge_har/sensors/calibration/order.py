@@ -120,7 +120,7 @@ class Reorderer:
         while held:
             row = held[0]
             step = row.place - self._last
-            is_hole = step > _HOLE_STEPS * usual
+            is_hole, is_wild = step > _HOLE_STEPS * usual, step > _MISPRINT_STEPS * usual
             if is_hole and row.arrival_s > due_s and len(held) < _MOST_HELD:
                 break
             heapq.heappop(held)
@@ -128,11 +128,11 @@ class Reorderer:
                 if row.values[:3] in self._at_last:
                     continue
                 del self._at_last[:-256]
-            elif step > _MISPRINT_STEPS * usual and self._given_s > row.arrival_s:
+            elif is_wild and (rows[-1].arrival_s if rows else self._given_s) > row.arrival_s:
                 continue  # the stream has gone on without it
             else:
                 self._at_last = []
-                if is_hole:
+                if is_hole and not is_wild:
                     self._holes.append((self._last, row))
                 if step < math.inf:
                     self._steps.append(step)

@@ -25,6 +25,16 @@ MOST_CONNECTIONS = 16
 _STEPS = "In Sensor Logger, turn on Accelerometer, Gravity and Gyroscope, and enable HTTP Push to"
 
 
+def stored_token(folder: Path) -> str | None:
+    with (
+        suppress(OSError),
+        os.fdopen(os.open(folder / TOKEN_FILE, os.O_RDONLY | os.O_NOFOLLOW), "rb") as file,
+    ):
+        if match := re.fullmatch(rb"([\w-]{16,256})\s*", file.read(1024)):
+            return match[1].decode()
+    return None
+
+
 def push_token(folder: Path) -> str:
     """Made once and kept, so that the address in the phone stays right."""
     path = folder / TOKEN_FILE
@@ -32,13 +42,11 @@ def push_token(folder: Path) -> str:
         if not path.exists():
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             write_atomically(path, b32encode(os.urandom(15)).lower() + b"\n", 0o600)
-        with path.open("rb") as file:
-            token = file.readline(1024).strip()
     except OSError as error:
         raise EdgeHarError(f"HTTP push cannot keep its token. {explain(error)}") from error
-    if not re.fullmatch(rb"[\w-]{16,256}", token):
-        raise EdgeHarError(f"{path} holds no token. Delete it, and a new one is made.")
-    return token.decode()
+    if token := stored_token(folder):
+        return token
+    raise EdgeHarError(f"{path} holds no token that can be read. Delete it, and a new one is made.")
 
 
 class HttpLink(ListeningLink):
@@ -69,7 +77,7 @@ class HttpLink(ListeningLink):
 
 
 class _Server:
-    """A thread a connection. The standard library's costs a tenth of the memory of the live page's."""
+    """A thread a connection. The standard library's needs no extra, and little memory."""
 
     def __init__(self, listener: socket.socket, token: str | None) -> None:
         self.inbox, self.token = Inbox(), token

@@ -1,6 +1,7 @@
 """A topic at `mqtt[s]://[USER@]HOST[:PORT]/TOPIC`. It is only ever subscribed to."""
 
 import os
+import ssl
 from contextlib import suppress
 from typing import Any
 
@@ -63,17 +64,18 @@ class MqttLink(DiallingLink):
                     call.inbox.put(bytes(message.payload), message.topic)
 
         client.on_connect, client.on_subscribe, client.on_message = on_connect, on_subscribe, on_message
-        cause = "the connection was lost"
+        cause, check = "the connection was lost", "the address"
         try:
             client.connect(broker.host, broker.port, _KEEPALIVE_S)
             while not (call.ending.is_set() or refusals) and client.loop(0.25) == MQTT_ERR_SUCCESS:
                 pass
         except OSError as error:
             cause = error.strerror or "no answer"
+            check = "the host's name and --mqtt-ca-file" if isinstance(error, ssl.SSLError) else check
         finally:
             client.disconnect()
             if connection := client.socket():
                 connection.close()
         if refusals:
             raise RefusedError(f"The broker {broker} refused {refusals[0]}.")
-        raise AbsentError(f"The broker {broker} cannot be read ({cause}); waiting for it. Check the address.")
+        raise AbsentError(f"The broker {broker} cannot be read ({cause}); waiting for it. Check {check}.")

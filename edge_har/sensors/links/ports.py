@@ -10,11 +10,14 @@ from pathlib import Path
 from serial.tools.list_ports import comports
 from serial.tools.list_ports_common import ListPortInfo
 
+from edge_har.atomic import write_atomically
 from edge_har.errors import EdgeHarError
 
 SERIAL_LINKS = Path("/dev/serial")
 PROC = Path("/proc")
 USB_DEVICES = Path("/sys/bus/usb/devices")
+NUMBERED = re.compile(r"/dev/tty(USB|ACM)\d+")  # in the order in which they appear
+PINS_VARIABLE = "EDGE_HAR_PIN_PORTS"  # those that were absent when their service was installed
 
 # USB vendor -> its serial adapters, and their kernel module.
 _ADAPTERS = {
@@ -66,6 +69,31 @@ def stable_path(device: str) -> str:
     if by_path and known and (known.serial_number in _NO_SERIALS or _is_doubled(known, ports)):
         return by_path[0]
     return port if port in by_id else (by_id + by_path)[0]
+
+
+def pinned(device: str, state_dir: Path) -> str:
+    """The stable name of the adapter that a service first read as `device`, or else `device`."""
+    with suppress(OSError, ValueError):
+        if file := _pin_file(device, state_dir):
+            return file.read_text().strip() or device
+    return device
+
+
+def pin(device: str, path: str, state_dir: Path) -> None:
+    with suppress(OSError):
+        file, stable = _pin_file(device, state_dir), stable_path(path)
+        if file and not file.exists() and not NUMBERED.fullmatch(stable):
+            write_atomically(file, f"{stable}\n".encode())
+
+
+def forget_pins(state_dir: Path) -> None:
+    for file in state_dir.glob("*.port"):
+        file.unlink()
+
+
+def _pin_file(device: str, state_dir: Path) -> Path | None:
+    name = Path(device).name
+    return state_dir / f"{name}.port" if name in os.environ.get(PINS_VARIABLE, "").split(",") else None
 
 
 class PortFinder:

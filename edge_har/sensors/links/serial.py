@@ -35,7 +35,7 @@ class SerialLink(Link):
             self.redial_s = _REDIAL_S
         self._bauds = [baud] if baud else []
         self._memory = Path(options.state_dir or default_state_dir()) / "bauds.json"
-        self._finder = ports.PortFinder(device)
+        self._finder = ports.PortFinder(ports.pinned(device, self._memory.parent))
         self._port: serial.Serial | None = None
 
     def access(self) -> Access:
@@ -62,7 +62,7 @@ class SerialLink(Link):
             if self._is_url:
                 raise AbsentError(f"{error}; waiting for it. Check the address.") from error
             if error.errno in _GONE:
-                raise AbsentError(ports.why_absent(self.device)) from error
+                raise AbsentError(ports.why_absent(ports.pinned(self.device, self._memory.parent))) from error
             raise EdgeHarError(ports.why_not_opened(path, error)) from error
         if not self._is_url:
             self._finder.opened(path)
@@ -87,6 +87,7 @@ class SerialLink(Link):
             self.baud = self._bauds[0]
 
     def keep_tuning(self) -> None:
+        ports.pin(self.device, self.name, self._memory.parent)
         known, port = self._remembered(), ports.stable_path(self.name)
         if self.tunings > 1 and known.pop(port, _BAUDS[0]) != self.baud:
             recent = dict([*known.items(), (port, self.baud)][-_MOST_REMEMBERED:])

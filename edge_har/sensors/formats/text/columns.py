@@ -214,6 +214,8 @@ def advances(ticks: F64, least_share: float) -> bool:
 
 def clock_score(ticks: F64) -> float:
     """Above 0 if this column advances like a clock or a counter. A smooth signal does so only for a while."""
+    if _is_shuffled_clock(ticks):
+        ticks = np.unique(ticks)
     if len(ticks) < 2 or not advances(ticks, 0.2):
         return 0.0
     if calendar_tick_s(ticks):
@@ -229,6 +231,17 @@ def clock_score(ticks: F64) -> float:
     if is_curved or (np.mean(steps < 0) > 0.03 and not is_even):
         return 0.0
     return min(np.count_nonzero(steps > 0) / 40, 3.0) + (3.0 if is_even else 0.0)
+
+
+def _is_shuffled_clock(ticks: F64) -> bool:
+    """Whether these are a clock's even steps, of which a few came late, as datagrams do."""
+    steps = np.diff(ticks)
+    if len(steps) < 7 or not 0 < np.count_nonzero(steps < 0) < 0.3 * len(steps) or (ticks % 1).any():
+        return False
+    sorted_steps = np.diff(np.unique(ticks))
+    usual = np.median(sorted_steps)
+    is_even = np.mean(np.abs(sorted_steps - usual) <= 0.1 * usual) >= 0.6
+    return bool(usual >= 4 and is_even and len(sorted_steps) >= 0.7 * len(steps))
 
 
 def _mostly(passed: Sequence[bool]) -> bool:
