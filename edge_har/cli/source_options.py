@@ -34,7 +34,8 @@ def add_source_arguments(parser: argparse.ArgumentParser, file: bool = True, req
         "--device",
         action=_Each,
         metavar="[NAME=]PORT",
-        help="serial port, pyserial URL, auto, - (stdin) or i2c:BUS; again for each further sensor",
+        help="a serial port, auto, - (stdin), i2c:BUS, ble://NAME, phyphox://HOST, mqtt://HOST/TOPIC, or "
+        "udp, tcp or http://0.0.0.0:PORT to listen there; again for each further sensor",
     )
     if file:
         where.add_argument(

@@ -38,12 +38,14 @@ def open_sensor(
     state_dir: Path | None = None,
     patient: bool = False,
     clock: "BoardClock" = time,
+    mqtt_files: tuple[Path | None, ...] = (),
     **hints: "Unpack[Hints]",
 ) -> "LiveSource":
     """Listen to a serial port, a pyserial URL, `auto`, `-` (standard input), `i2c:BUS` or another link's URL.
 
     A device that is absent, silent or unplugged is waited for. One that is forbidden, busy or sends
     unusable samples from the start raises `EdgeHarError`, unless `patient`, which waits for that too.
+    `mqtt_files` are a broker's password, authority, certificate and key, as far as there are any.
     """
     from edge_har.sensors.links import LinkOptions, make_link
     from edge_har.sensors.live import LiveSource
@@ -51,7 +53,7 @@ def open_sensor(
 
     if hints.get("start_time"):
         raise UsageError("--start-time dates a file; a sensor's samples take the time at which they arrive")
-    link = make_link(str(device), LinkOptions(baud, state_dir, clock))
+    link = make_link(str(device), LinkOptions(baud, state_dir, clock, mqtt_files))
     return LiveSource(link, Overrides.parse(**hints), patient=patient)
 
 

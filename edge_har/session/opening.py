@@ -12,6 +12,7 @@ from edge_har.analysers import Analyser, installed_analyser
 from edge_har.errors import EdgeHarError, UsageError, explain, needs_extra
 from edge_har.outputs import Output
 from edge_har.outputs.screen import warn
+from edge_har.sensors.named import places_of
 from edge_har.session.loop import Session
 from edge_har.session.settings import Settings, read_settings
 
@@ -64,9 +65,11 @@ def settle(config: Settings | str | Path | None, given: dict[str, Any]) -> Setti
         raise UsageError("--batch is a number from 1 up, and goes with --adapt oftta")
     if settings.log_limit is not None and not 0.01 <= settings.log_limit < math.inf:
         raise UsageError("--log-limit is a size in MB, from 0.01 up")
+    reads_mqtt = any(place.lower().startswith(("mqtt:", "mqtts:")) for place in places_of(settings.device))
     for name in settings.given():
         main = name.partition("_")[0]
-        if main in ("mqtt", "http", "log") and not getattr(settings, main):
+        is_for_sensor = reads_mqtt and main == "mqtt" and name.endswith("_file")
+        if main in ("mqtt", "http", "log") and not getattr(settings, main) and not is_for_sensor:
             flag = name.replace("_", "-")
             raise EdgeHarError(f"--{flag} does nothing without a --{main}. Give one.")
     _rules(settings)

@@ -90,12 +90,11 @@ class Settings:
         """A `patient` sensor reports every fault as a status and waits, as a service should."""
         if self.file is not None:
             return open_files(self.file, channels=channels, **self.hints())
+        files = self.mqtt_password_file, self.mqtt_ca_file, self.mqtt_cert_file, self.mqtt_key_file
+        keywords: dict[str, Any] = {"baud": self.baud, "state_dir": self.state_dir, "mqtt_files": files}
         if isinstance(self.device, tuple):
-            return open_sensors(
-                self.device, baud=self.baud, state_dir=self.state_dir, patient=patient, **self.hints()
-            )
-        device = str(self.device)
-        return open_sensor(device, baud=self.baud, state_dir=self.state_dir, patient=patient, **self.hints())
+            return open_sensors(self.device, patient=patient, **keywords, **self.hints())
+        return open_sensor(str(self.device), patient=patient, **keywords, **self.hints())
 
     def open_recogniser(self) -> "Recogniser":
         from edge_har.fusion.recogniser import BodyRecogniser
