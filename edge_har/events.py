@@ -177,7 +177,7 @@ class Bout(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class BoutUpdate(Event):
-    """A bout so far, after each of its predictions, and once more when it has ended."""
+    """A bout so far, after its first prediction and a block's last, and once more when it has ended."""
 
     type, is_printed, is_notable = "bout_update", False, False
 
@@ -221,7 +221,7 @@ class Stretch(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class StretchUpdate(Event):
-    """A stretch so far, after each of its predictions, and once more when it has ended."""
+    """A stretch so far, whenever its bout is updated, and once more when it has ended."""
 
     type, is_printed, is_notable = "stretch_update", False, False
 

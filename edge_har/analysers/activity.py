@@ -47,7 +47,8 @@ class Activity:
         self._window_s = manifest.window_samples / manifest.rate_hz
         self._pause_s = max(LONGEST_PAUSE_S, 1.5 * self._hop_s)
         has_motion = manifest.hop_samples <= manifest.window_samples and set(ACC) <= set(manifest.channels)
-        self._acc = np.array([manifest.channels.index(name) for name in ACC]) if has_motion else None
+        columns = [manifest.channels.index(name) for name in ACC] if has_motion else None
+        self._acc = slice(len(ACC)) if columns == [0, 1, 2] else columns  # a slice copies nothing
         self._hop_samples, self._motion_s = manifest.hop_samples, -math.inf
         self._health = Health()
         self._has_labelled = False
@@ -85,8 +86,16 @@ class Activity:
             return [*self._check(self._latest_s)]
         self._previous, self._samples = self._samples, samples
         predictions = self._recogniser.push(samples)
+        labelled_s, longest_s = -math.inf, min(1.5 * self._hop_s, self._pause_s - self._hop_s)
         for t_s, quality in self._recogniser.qualities:
-            found += self._window(t_s, quality)
+            if quality != "ok" or not 0 < t_s - labelled_s < longest_s:
+                self._label(labelled_s)
+                found += self._window(t_s, quality)
+                if quality != "ok" or self._health.state != "ok":
+                    labelled_s = -math.inf
+                    continue
+            labelled_s = t_s  # while all is well, only the time of the latest label needs noting
+        self._label(labelled_s)
         return [*found, *self._check(self._latest_s), *self._with_motion(predictions)]
 
     def require_a_label(self, name: str, was_stopped: bool) -> None:
@@ -111,17 +120,13 @@ class Activity:
         events: list[Event] = [*predictions]
         if not predictions or self._acc is None:
             return events
-        windows, roles, size = self._recogniser.windows, self._recogniser.roles, self._hop_samples
-        hops = [window.values[-size:].take(self._acc, axis=1) for window in windows]
-        exact = np.array(hops, np.float64)
-        sums, squares = np.add.reduce(exact, 1).tolist(), np.einsum("ijk,ijk->i", exact, exact).tolist()
-        for one, window, acc, total, square in zip(predictions, windows, hops, sums, squares, strict=True):
-            length = math.hypot(*total) + 1e-9
-            moves = square / size - (length / size) ** 2 > _MOVING_MPS2**2
-            follows_gap, self._motion_s = not 0 < one.t_s - self._motion_s < 1.5 * self._hop_s, one.t_s
-            up = total[0] / length, total[1] / length, total[2] / length
-            new = window.values.take(self._acc, axis=1) if follows_gap else acc
-            events.append(Motion(one.t_s, one.unix_s, one, roles.get(one.label), new, up, moves, follows_gap))
+        roles, size, acc, latest_s = self._recogniser.roles, self._hop_samples, self._acc, self._motion_s
+        for one, window in zip(predictions, self._recogniser.windows, strict=True):
+            follows_gap, latest_s = not 0 < one.t_s - latest_s < 1.5 * self._hop_s, one.t_s
+            new = window.values[0 if follows_gap else -size :, acc]
+            role, moves = roles.get(one.label), window.hop_spread_mps2 > _MOVING_MPS2
+            events.append(Motion(latest_s, one.unix_s, one, role, new, window.up, moves, follows_gap))
+        self._motion_s = latest_s
         return events
 
     def _window(self, t_s: float, quality: Quality) -> list[Status]:
@@ -131,8 +136,7 @@ class Activity:
             self._unfit = quality
             return statuses + ([self._say(t_s, changed, DETAILS[changed])] if changed == "stuck" else [])
         self._unreported_s += self._unlabelled_s(t_s - self._hop_s)
-        self._has_labelled, self._unfit, self._labelled = True, None, (t_s, self._clock())
-        self._due = t_s + self._pause_s, self._labelled[1] + 2 * self._pause_s
+        self._label(t_s)
         state, self._is_explained = self._health.state, False
         if state == "stuck":  # it stays so for a while, and the report waits for that to end
             return statuses
@@ -142,6 +146,11 @@ class Activity:
             statuses.append(self._say(t_s, state, DETAILS[state]))
         self._cause, self._is_overdue = None, False
         return statuses
+
+    def _label(self, t_s: float) -> None:
+        if t_s > -math.inf:
+            self._has_labelled, self._unfit, self._labelled = True, None, (t_s, self._clock())
+            self._due = t_s + self._pause_s, self._labelled[1] + 2 * self._pause_s
 
     def _finish(self, end: End) -> list[Event]:
         found: list[Event] = self._with_motion(self._recogniser.flush())

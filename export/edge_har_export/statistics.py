@@ -44,7 +44,7 @@ def with_statistics(model: Model, windows: Mapping[Mode, F32], label_ids: Ints, 
 
 def _observe(model: Model, inputs: F32) -> tuple[F64, F64]:
     backend, describer = open_backend(model), Describer(model)
-    descriptions = np.empty((len(inputs), len(describer.vector)))
+    descriptions = np.empty((len(inputs), describer.size))
     moments = np.empty((len(inputs), 2, len(model.arrays["bn_var"])))
     for row, window in enumerate(inputs):
         features, own_moments = backend.features_and_moments(window)
