@@ -1,9 +1,21 @@
-"""From a PyTorch module to a model file's graphs, and back.
+"""From a trained network to a model file's graphs, and back.
 
-module -> trace (by lowerings, to primitives) -> Network -> onnx_writer, tflite_writer, rebuild
+read_torch, read_onnx -> (formulas, of primitives) -> Network -> write_onnx, write_tflite, rebuild
 """
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from edge_har_export.graph.build import build_model
-from edge_har_export.graph.rebuilt import rebuild
+
+if TYPE_CHECKING:
+    from edge_har_export.graph.rebuilt import rebuild
 
 __all__ = ["build_model", "rebuild"]
+
+
+def __getattr__(name: str) -> Any:
+    """`rebuild` needs PyTorch, and reading an ONNX file does not."""
+    if name != "rebuild":
+        raise AttributeError(name)
+    return import_module(f"{__name__}.rebuilt").rebuild

@@ -1,62 +1,49 @@
-"""The few operations that every exported network is made of, defined by their PyTorch meaning."""
+"""The few operations that every exported network is made of, and the shapes of their results.
 
-from collections.abc import Callable
+`torch_primitives` gives their meaning.
+"""
 
-import torch
-from torch import Tensor
-from torch.nn import functional
+import math
+from collections.abc import Sequence
+from typing import Any
 
-from edge_har_export.graph.channels_last import convolve
+import numpy as np
 
+from edge_har_export.graph.network import Shape
 
-def _norm(x: Tensor, variance: Tensor, gamma: Tensor, beta: Tensor, eps: float) -> Tensor:
-    return functional.batch_norm(x, torch.zeros_like(variance), variance, gamma, beta, eps=eps)
-
-
-def _max_pool(x: Tensor, kernel: list[int], stride: list[int]) -> Tensor:
-    pooled: Tensor = (functional.max_pool1d if x.ndim == 3 else functional.max_pool2d)(x, kernel, stride)
-    return pooled
+UNARY = ("relu", "sigmoid", "tanh", "exp", "log", "sqrt", "abs")
+BINARY = ("add", "sub", "mul", "div", "maximum", "minimum")
 
 
-def _avg_pool(x: Tensor, kernel: list[int], stride: list[int]) -> Tensor:
-    return (functional.avg_pool1d if x.ndim == 3 else functional.avg_pool2d)(x, kernel, stride)
-
-
-def _pad(x: Tensor, before: list[int], after: list[int], value: float) -> Tensor:
-    pairs = reversed(list(zip(before, after, strict=True)))
-    return functional.pad(x, [amount for pair in pairs for amount in pair], value=value)
-
-
-def _lstm(x: Tensor, *weights: Tensor) -> Tensor:
-    state = x.new_zeros(1, x.shape[1], weights[1].shape[1])
-    return torch.lstm(x, (state, state), weights, True, 1, 0.0, torch.is_grad_enabled(), False, False)[0]
-
-
-def _gru(x: Tensor, *weights: Tensor) -> Tensor:
-    state = x.new_zeros(1, x.shape[1], weights[1].shape[1])
-    return torch.gru(x, state, weights, True, 1, 0.0, torch.is_grad_enabled(), False, False)[0]
-
-
-# Each takes a layer's inputs in order, then its settings by name.
-PRIMITIVES: dict[str, Callable[..., Tensor]] = {
-    **{name: getattr(torch, name) for name in ("relu", "sigmoid", "tanh", "exp", "log", "sqrt", "abs")},
-    **{name: getattr(torch, name) for name in ("add", "sub", "mul", "div", "maximum", "minimum")},
-    "gelu": functional.gelu,
-    "softmax": lambda x, axis: x.softmax(axis),
-    "log_softmax": lambda x, axis: x.log_softmax(axis),
-    "conv": convolve,
-    "linear": functional.linear,
-    "norm": _norm,
-    "max_pool": _max_pool,
-    "avg_pool": _avg_pool,
-    "mean": lambda x, axes: x.mean(axes, keepdim=True),
-    "amax": lambda x, axes: x.amax(axes, keepdim=True),
-    "reshape": lambda x, shape: x.reshape(shape),
-    "permute": lambda x, axes: x.permute(axes),
-    "concat": lambda *parts, axis: torch.cat(parts, axis),
-    "take": lambda x, axis, indices: x.index_select(axis, torch.tensor(indices, device=x.device)),
-    "pad": _pad,
-    # One layer and one direction, from a zero state, over time × batch × channel.
-    "lstm": _lstm,
-    "gru": _gru,
-}
+def output_shape(op: str, shapes: Sequence[Shape], settings: dict[str, Any]) -> Shape:
+    x = shapes[0]
+    match op:
+        case _ if op in BINARY:
+            return np.broadcast_shapes(*shapes)
+        case "conv":
+            geometry = x[2:], shapes[1][2:], settings["stride"], settings["padding"], settings["dilation"]
+            sizes = ((n + 2 * p - d * (k - 1) - 1) // s + 1 for n, k, s, p, d in zip(*geometry, strict=True))
+            return x[0], shapes[1][0], *sizes
+        case "max_pool" | "avg_pool":
+            pooled = zip(x[2:], settings["kernel"], settings["stride"], strict=True)
+            return *x[:2], *((size - kernel) // stride + 1 for size, kernel, stride in pooled)
+        case "linear":
+            return *x[:-1], shapes[1][0]
+        case "matmul":
+            return *np.broadcast_shapes(x[:-2], shapes[1][:-2]), x[-2], shapes[1][-1]
+        case "mean" | "amax":
+            return tuple(1 if axis in settings["axes"] else size for axis, size in enumerate(x))
+        case "reshape":
+            rest = math.prod(x) // abs(math.prod(settings["shape"]))
+            return tuple(rest if size == -1 else size for size in settings["shape"])
+        case "permute":
+            return tuple(x[axis] for axis in settings["axes"])
+        case "concat" | "take":
+            axis = settings["axis"]
+            size = len(settings["indices"]) if op == "take" else sum(shape[axis] for shape in shapes)
+            return *x[:axis], size, *x[axis + 1 :]
+        case "pad":
+            return tuple(map(sum, zip(x, settings["before"], settings["after"], strict=True)))
+        case "lstm" | "gru":
+            return *x[:2], shapes[2][1]
+    return x

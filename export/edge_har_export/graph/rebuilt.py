@@ -1,24 +1,17 @@
 """A trainable PyTorch module from a model file."""
 
-import json
-
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from edge_har.errors import EdgeHarError
 from edge_har.model.file import Model
 from edge_har_export.graph.channels_last import normalise
-from edge_har_export.graph.network import INPUT, Layer, Network
-from edge_har_export.graph.onnx_writer import read_weights
-from edge_har_export.graph.primitives import PRIMITIVES
+from edge_har_export.graph.network import INPUT
+from edge_har_export.graph.torch_primitives import PRIMITIVES
+from edge_har_export.graph.write_onnx import stored_network
 
 _TRAINABLE = ("conv", "linear", "lstm", "gru")
-
-
-def stored_network(model: Model) -> Network:
-    """The traced layers up to the features. BN's parameters are in `model.arrays` instead."""
-    layers = [Layer(**fields) for fields in json.loads(model.layers)]
-    return Network(layers, read_weights(model.graphs["onnx"]))
 
 
 def rebuild(model: Model) -> "Rebuilt":
@@ -32,6 +25,11 @@ class Rebuilt(nn.Module):
     def __init__(self, model: Model) -> None:
         super().__init__()
         network = stored_network(model)
+        if obstacle := network.layers[0].settings.get("unbatched_by"):
+            raise EdgeHarError(
+                f"The model {model.manifest.name} cannot be trained further, since {obstacle} of its "
+                "ONNX file takes one window at a time. Export it from PyTorch, or train a new one."
+            )
         arrays = {
             name: torch.tensor(a)
             for name, a in model.arrays.items()
@@ -40,6 +38,8 @@ class Rebuilt(nn.Module):
         self._layers = network.layers[1:]
         for layer in self._layers:
             for name in filter(network.weights.__contains__, layer.inputs):
+                if hasattr(self, name):  # shared with an earlier layer
+                    continue
                 weight = torch.tensor(network.weights[name])
                 if layer.op in _TRAINABLE:
                     self.register_parameter(name, nn.Parameter(weight))

@@ -1,4 +1,4 @@
-"""Exports a PyTorch network that was trained elsewhere."""
+"""Exports a network that was trained elsewhere."""
 
 from edge_har_export.own_network.exporting import Exported, export_network
 from edge_har_export.own_network.loading import load_network

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
-from torch import nn
 
 from edge_har.errors import EdgeHarError
 from edge_har.model.file import Model, save_model
@@ -16,11 +16,15 @@ from edge_har_export.datasets import CutWindows, Dataset, LabelMap, load_dataset
 from edge_har_export.datasets.label_map import label_map_for
 from edge_har_export.evaluation.protocol import score
 from edge_har_export.evaluation.scores import Scores
-from edge_har_export.graph.rebuilt import stored_network
-from edge_har_export.graph.tflite_writer import inexpressible
-from edge_har_export.own_network.spec import Prepared, Spec
+from edge_har_export.graph.write_onnx import stored_network
+from edge_har_export.graph.write_tflite import inexpressible
+from edge_har_export.own_network.loading import original_of
+from edge_har_export.own_network.spec import Spec
 from edge_har_export.training.corpus import Corpus, Source
-from edge_har_export.training.pipeline import finished
+from edge_har_export.training.finishing import finished
+
+if TYPE_CHECKING:
+    from torch import nn
 
 # How much of the way from guessing to perfection a network must get, as mean recall over classes.
 LEAST_SKILL = 0.25
@@ -31,29 +35,35 @@ class Exported:
     model: Model
     frozen: Scores  # on the sample data
     stream: Scores
+    reference: str  # what the graphs were checked against
 
     def sentences(self) -> list[str]:
         model, norms = self.model, len(self.model.arrays["bn_sizes"])
         obstacles = ", ".join(inexpressible(stored_network(model)))
         return [
-            f"ONNX alone, which matches PyTorch: TFLite cannot express {obstacles}."
+            f"ONNX alone, which matches {self.reference}: TFLite cannot express {obstacles:.200}."
             if obstacles
-            else "The ONNX and TFLite graphs both match PyTorch.",
+            else f"The ONNX and TFLite graphs both match {self.reference}.",
             f"BN layers that adapt: {norms}." if norms else "The network has no BN, so EDTN does not apply.",
             f"Accuracy on this data through the runtime: {self.frozen.accuracy:.1f}% frozen, "
-            f"{self.stream.accuracy:.1f}% adapting. If the network was trained on it, that flatters.",
+            f"{self.stream.accuracy:.1f}% adapting. "
+            "If the network was trained on it, expect less on new people.",
             *[f"That leaves out {name}: no bout is long enough." for name in self.frozen.left_out()],
         ]
 
 
 def export_network(
-    network: nn.Module,
+    network: "nn.Module | str | Path",
     spec: Spec,
     data: Dataset | str | Path,
     out: str | Path,
     label_map: LabelMap | None = None,
 ) -> Exported:
-    """Write `network` to `out`. `data` has every label, once `label_map` has renamed its activities."""
+    """Write a module, an ONNX file or a TorchScript file to `out`.
+
+    `data` has every label, once `label_map` has renamed its activities.
+    """
+    original = original_of(network, spec.ports())
     dataset = (
         data if isinstance(data, Dataset) else load_dataset(data, all_units=needs_all_units(spec.channels))
     )
@@ -66,13 +76,13 @@ def export_network(
             f"The data has no whole window of {', '.join(absent)}. Add some, or rename its activities "
             f"({printable(', '.join(dataset.activities)):.300}) with --label-map."
         )
-    model = finished(Prepared(network, spec), corpus)
+    model = finished(original, corpus)
     frozen = score(model, dataset, "frozen", label_map=label_map)
     _check_skill(frozen, len(manifest.labels))
     _check_order(frozen, manifest.labels)
     stream = score(model, dataset, "stream", label_map=label_map)
     save_model(model, out)
-    return Exported(model, frozen, stream)
+    return Exported(model, frozen, stream, original.name)
 
 
 def _check_channels(dataset: Dataset, manifest: Manifest) -> None:

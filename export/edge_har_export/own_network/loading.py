@@ -1,73 +1,56 @@
-"""Makes a user's network from its factory and a file of weights."""
+"""Tells what kind of file a network is in, and imports PyTorch only if that needs it."""
 
-import sys
+import zipfile
 from collections.abc import Mapping
-from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import torch
-from torch import Tensor, nn
+from edge_har.archive import DAMAGE
+from edge_har.errors import EdgeHarError, needs_extra
+from edge_har_export.graph.original import Original, Ports
 
-from edge_har.errors import EdgeHarError
+if TYPE_CHECKING:
+    from torch import nn
 
-_CHECKPOINT_KEYS = ("state_dict", "model_state_dict", "model")
+_FROM_KERAS = 'In Keras, write an ONNX file with model.export("net.onnx", format="onnx"), and give that.'
+_OTHER_FORMATS = {
+    **dict.fromkeys((".keras", ".h5", ".hdf5", ".tflite", ".pb"), _FROM_KERAS),
+    ".pt2": "Write an ONNX file with torch.onnx.export, and give that.",
+    ".ehar": "It is a model file already: give it to edge-har run as --model.",
+    **dict.fromkeys(
+        (".py", ".pt", ".pth", ".ckpt"),
+        "Name the code that makes the network, then its weights: my_net.py:MyNet --weights my_net.pt.",
+    ),
+}
 
 
-def load_network(factory: str, weights: str | Path, arguments: Mapping[str, Any]) -> nn.Module:
+def load_network(factory: str, weights: str | Path, arguments: Mapping[str, Any]) -> "nn.Module":
     """`factory` is `package.module:name` or `folder/file.py:name`, and is called with `arguments`."""
-    network = _make(factory, arguments)
-    state = _read_state(Path(weights))
-    # DataParallel, torch.compile and training frameworks put a prefix of their own before every key.
-    while not state.keys() & network.state_dict().keys() and (prefix := _common_prefix(state)):
-        state = {key.removeprefix(prefix): tensor for key, tensor in state.items()}
+    with needs_extra("train", "Exporting from PyTorch"):
+        from edge_har_export.own_network.factory import made_and_loaded
+
+    return made_and_loaded(factory, Path(weights), arguments, _is_torchscript(Path(weights)))
+
+
+def original_of(network: "nn.Module | str | Path", ports: Ports) -> Original:
+    """A path is that of an ONNX or a TorchScript file."""
+    if isinstance(network, str | Path) and not _is_torchscript(path := Path(network)):
+        if remedy := _OTHER_FORMATS.get(path.suffix.lower()):
+            path.stat()
+            raise EdgeHarError(f"{path} is neither ONNX nor TorchScript. {remedy}")
+        from edge_har_export.graph.read_onnx import OnnxOriginal
+
+        return OnnxOriginal(path, ports)
+    with needs_extra("train", "Exporting from PyTorch"):
+        from edge_har_export.graph.read_torch import TorchOriginal
+        from edge_har_export.own_network.torchscript import read_script
+
+    return TorchOriginal(read_script(Path(network)) if isinstance(network, str | Path) else network, ports)
+
+
+def _is_torchscript(path: Path) -> bool:
     try:
-        network.load_state_dict(state)
-    except RuntimeError as error:
-        raise EdgeHarError(
-            f"{weights} does not fit {factory} ({' '.join(str(error).split()):.240}). "
-            "Check the factory, and the [arguments] in the spec."
-        ) from error
-    return network
-
-
-def _make(factory: str, arguments: Mapping[str, Any]) -> nn.Module:
-    place, _, name = factory.rpartition(":")
-    if not place:
-        raise EdgeHarError(f"{factory} names no factory. Write MODULE:FACTORY, such as my_net.py:MyNet.")
-    folder, module = (Path(place).parent, Path(place).stem) if place.endswith(".py") else (Path(), place)
-    sys.path.insert(0, str(folder.absolute()))
-    try:
-        network = getattr(import_module(module), name)(**arguments)
-    except Exception as error:  # the user's code may raise anything
-        raise EdgeHarError(
-            f"Cannot make {factory} ({type(error).__name__}: {error}). "
-            "Check its name and folder, and the [arguments] in the spec."
-        ) from error
-    if not isinstance(network, nn.Module):
-        raise EdgeHarError(
-            f"{factory} returns a {type(network).__name__}. Name one that returns an nn.Module."
-        )
-    return network
-
-
-def _read_state(path: Path) -> dict[str, Tensor]:
-    unusable = EdgeHarError(
-        f"{path} is damaged or holds more than weights. Save it with torch.save(network.state_dict(), path)."
-    )
-    with path.open("rb") as file:
-        try:
-            state = torch.load(file, map_location="cpu", weights_only=True)
-        except Exception as error:  # what a damaged archive or pickle raises is open-ended
-            raise unusable from error
-    if isinstance(state, dict):
-        state = next((state[key] for key in _CHECKPOINT_KEYS if isinstance(state.get(key), dict)), state)
-    if not isinstance(state, dict) or not all(isinstance(key, str) for key in state):
-        raise unusable
-    return state
-
-
-def _common_prefix(state: Mapping[str, Tensor]) -> str:
-    """The first part of the keys, if they all share it."""
-    prefixes = {key[: key.find(".") + 1] for key in state}
-    return prefixes.pop() if len(prefixes) == 1 else ""
+        with zipfile.ZipFile(path) as archive:
+            return any(name.endswith("/constants.pkl") for name in archive.namelist())
+    except DAMAGE:
+        return False

@@ -1,4 +1,4 @@
-"""What a user's network expects, and the layers that give it that from the runtime's windows."""
+"""What a user's network expects."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields
@@ -6,8 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
 from edge_har.arrays import F32
 from edge_har.errors import EdgeHarError
@@ -16,6 +14,7 @@ from edge_har.names import check_name
 from edge_har.sensors.overrides import Overrides
 from edge_har.signal.samples import ACC, GYRO
 from edge_har.toml_file import read_table
+from edge_har_export.graph.original import Ports
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,7 @@ class Spec:
     standardise_windows: bool = False  # then also give each channel of each window mean 0 and std 1
     roles: dict[str, Role] = field(default_factory=dict)  # by label, where they cannot be worked out
     arguments: Mapping[str, Any] = field(default_factory=dict)  # for the factory
+    output: str | int | None = None  # which of several holds the scores: its name, or its place from 0
 
     def __post_init__(self) -> None:
         for label in self.manifest("").labels:
@@ -53,6 +53,12 @@ class Spec:
     def manifest(self, name: str) -> Manifest:
         timing = self.rate_hz, self.window_samples, self.hop_samples
         return Manifest(name, self.labels, *timing, self.channels, "raw", roles=self.roles)
+
+    def ports(self) -> Ports:
+        output = None if self.output is None else str(self.output)
+        return Ports(
+            len(self.labels), self.layout.upper(), self.scale_and_shift(), self.standardise_windows, output
+        )
 
     def scale_and_shift(self) -> tuple[F32, F32]:
         """Per channel, from SI units to the network's input."""
@@ -80,30 +86,3 @@ def read_spec(path: str | Path) -> Spec:
     if missing := [key for key in required if key not in table]:
         raise EdgeHarError(f"{path} lacks {', '.join(missing)}. Add that, above any [arguments] table.")
     return Spec(**table)
-
-
-class Prepared(nn.Module):
-    """The user's network, taking windows × time × channel in SI units like any other."""
-
-    scale: Tensor
-    shift: Tensor
-
-    def __init__(self, network: nn.Module, spec: Spec) -> None:
-        super().__init__()
-        self.network, self._classes = network, len(spec.labels)
-        self._layout, self._standardise = spec.layout.upper(), spec.standardise_windows
-        for name, array in zip(("scale", "shift"), spec.scale_and_shift(), strict=True):
-            self.register_buffer(name, torch.tensor(array))
-
-    def forward(self, windows: Tensor) -> Any:
-        x = windows * self.scale + self.shift
-        if self._standardise:
-            x = (x - x.mean(1, keepdim=True)) / (x.std(1, correction=0, keepdim=True) + 1e-6)
-        x = x.permute(["NTC".index(axis) for axis in self._layout.replace("1", "")]).contiguous()
-        result = self.network(x.unsqueeze(self._layout.index("1")) if "1" in self._layout else x)
-        if isinstance(result, tuple | list):  # such as scores and features
-            return next(
-                (part for part in result if getattr(part, "shape", ()) == (len(windows), self._classes)),
-                result,
-            )
-        return result

@@ -87,3 +87,102 @@ def perceptron():
 def fully_convolutional():
     front = [nn.BatchNorm1d(6, affine=False), conv_bn(6, 8)]
     return ChannelsFirst(*front, nn.Conv1d(8, 3, 1), nn.AdaptiveMaxPool1d(1), nn.Flatten())
+
+
+class AttentionPooling(nn.Module):
+    def __init__(self, width):
+        super().__init__()
+        self.key, self.score = nn.Linear(width, width), nn.Linear(width, 1, bias=False)
+
+    def forward(self, x):
+        return (x * self.score(self.key(x).tanh()).softmax(1)).sum(1)
+
+
+class ChannelAttention(nn.Module):
+    def __init__(self, width):
+        super().__init__()
+        self.query, self.key, self.value = (nn.Linear(width, width, bias=False) for _ in range(3))
+        self.gamma = nn.Parameter(torch.tensor([0.5]))
+
+    def forward(self, x):
+        shares = functional.softmax(
+            torch.bmm(self.query(x), self.key(x).permute(0, 2, 1).contiguous()), dim=1
+        )
+        return self.gamma * torch.bmm(self.value(x).permute(0, 2, 1), shares).permute(0, 2, 1) + x
+
+
+class TinyHar(nn.Module):
+    """Zhou et al., ISWC 2022: convolutions of each channel, attention across channels, an LSTM."""
+
+    def __init__(self, width=4):
+        super().__init__()
+        self.convs = nn.Sequential()
+        for number in range(4):
+            conv = nn.Conv2d(width if number else 1, width, (3, 1), (2 - number % 2, 1))
+            self.convs.append(nn.Sequential(conv, nn.ReLU(inplace=True), nn.BatchNorm2d(width)))
+        self.across, self.fusion = ChannelAttention(width), nn.Linear(6 * width, 2 * width)
+        self.lstm = nn.LSTM(2 * width, 2 * width, batch_first=True)
+        self.pool, self.gamma = AttentionPooling(2 * width), nn.Parameter(torch.tensor([0.5]))
+        self.classifier = nn.Linear(2 * width, 3)
+
+    def forward(self, x):
+        x = self.convs(x.unsqueeze(1)).permute(0, 3, 2, 1)
+        x = torch.cat([self.across(x[:, :, t, :]).unsqueeze(3) for t in range(x.shape[2])], dim=-1)
+        x = x.permute(0, 3, 1, 2)
+        x = self.lstm(self.fusion(x.reshape(x.shape[0], x.shape[1], -1)).relu())[0]
+        return self.classifier(x[:, -1, :] + self.gamma * self.pool(x))
+
+
+class Transformer(nn.Module):
+    """Patches, a class token and learnt positions."""
+
+    def __init__(self):
+        super().__init__()
+        self.patches = conv_bn(6, 8, 4, stride=4)
+        self.token, self.positions = nn.Parameter(torch.randn(1, 1, 8)), nn.Parameter(torch.randn(1, 20, 8))
+        layer = nn.TransformerEncoderLayer(8, 2, 16, activation="gelu", batch_first=True)
+        self.encoder = nn.TransformerEncoder(layer, 2, nn.LayerNorm(8))
+        self.classifier = nn.Linear(8, 3)
+
+    def forward(self, x):
+        x = self.patches(x.transpose(1, 2)).transpose(1, 2)
+        x = torch.cat([self.token.expand(x.size(0), -1, -1), x], 1)
+        return self.classifier(self.encoder(x + self.positions[:, : x.size(1)])[:, 0])
+
+
+class CausalAttention(nn.Module):
+    """Attention written out by hand, then a learnt query that pools."""
+
+    def __init__(self):
+        super().__init__()
+        self.embed, self.qkv = nn.Linear(24, 8), nn.Linear(8, 24)
+        self.register_buffer("later", torch.ones(8, 8).triu(1).bool())
+        self.query, self.pool = (
+            nn.Parameter(torch.randn(1, 1, 8)),
+            nn.MultiheadAttention(8, 2, batch_first=True),
+        )
+        self.classifier = nn.Linear(8, 3)
+
+    def forward(self, x):
+        x = self.embed(x.reshape(x.size(0), 8, 24))
+        query, key, value = self.qkv(x).view(x.size(0), 8, 3, 2, 4).permute(2, 0, 3, 1, 4).unbind(0)
+        scores = torch.einsum("bhid,bhjd->bhij", query, key).masked_fill(self.later, float("-inf"))
+        x = x + ((scores / 2).softmax(-1) @ value).transpose(1, 2).flatten(2)
+        return self.classifier(self.pool(self.query.repeat(x.size(0), 1, 1), x, x)[0].squeeze(1))
+
+
+class Spectral(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body = ChannelsFirst(conv_bn(6, 8), pooled(8))
+
+    def forward(self, x):
+        return self.body(torch.fft.rfft(x, dim=1).abs().log1p())
+
+
+# Each, with whether it is recurrent, which TFLite cannot express.
+ALL = {
+    **dict.fromkeys((mobile, inception, dilated_without_bn, perceptron, fully_convolutional), False),
+    **dict.fromkeys((Transformer, CausalAttention, Spectral), False),
+    **dict.fromkeys((DeepConvLstm, ConvGru, TinyHar), True),
+}

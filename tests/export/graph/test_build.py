@@ -1,4 +1,5 @@
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,11 +11,13 @@ from torch.nn import functional
 
 from edge_har.errors import EdgeHarError
 from edge_har.model.backends import open_backend
-from edge_har_export.graph import build, rebuild
+from edge_har_export.graph import build
+from edge_har_export.graph.original import Ports
+from edge_har_export.graph.read_torch import TorchOriginal
 from edge_har_export.networks import oftta
 from tests.export.graph import architectures
+from tests.export.graph.checks import BOTH, LAYERS, Function, around, assert_matches, trained_further
 from tests.model.small import (
-    ChannelsFirst,
     as_if_trained,
     conv_bn,
     model_of,
@@ -23,46 +26,7 @@ from tests.model.small import (
     small_network,
 )
 
-BOTH = {"onnx", "tflite"}
 pytestmark = pytest.mark.filterwarnings("ignore:Using padding='same'", "ignore:.*weight_norm. is deprecated")
-
-
-class Function(nn.Module):
-    def __init__(self, function):
-        super().__init__()
-        self.function = function
-
-    def forward(self, x):
-        return self.function(x)
-
-
-def around(layer):
-    """A network with this layer or function on a tensor of windows × 8 × 30."""
-    torch.manual_seed(0)
-    layer = layer if isinstance(layer, nn.Module) else Function(layer)
-    network = ChannelsFirst(nn.Conv1d(6, 8, 3), layer, nn.Flatten(), nn.LazyLinear(3))
-    network(torch.tensor(random_windows(2)))
-    return as_if_trained(network)
-
-
-def assert_matches(network, backends=BOTH, shape=(32, 6)):
-    """On windows that the export never saw."""
-    model, windows = model_of(network, shape), random_windows(5, shape, seed=1)
-    with torch.no_grad():
-        expected = network(torch.tensor(windows)).numpy()
-        results = [rebuild(model)(torch.tensor(windows)).numpy()]
-    assert set(model.graphs) == backends
-    for scores in results + [scores_of(model, open_backend(model, name), windows) for name in backends]:
-        np.testing.assert_allclose(scores, expected, rtol=0, atol=1e-4 * np.abs(expected).max())
-    return model
-
-
-def trained_further(model):
-    network = rebuild(model).train()
-    network(torch.tensor(random_windows(8))).square().mean().backward()
-    torch.optim.Adam(network.parameters()).step()
-    assert all(parameter.grad is not None for parameter in network.parameters())
-    return network.eval()
 
 
 @pytest.mark.parametrize("residual", [False, True])
@@ -80,59 +44,11 @@ def test_the_papers_networks_have_their_published_feature_counts():
     assert [network.classifier.in_features for network in networks] == [15_360, 8_448, 1_024, 960]
 
 
-@pytest.mark.parametrize(
-    ("make", "backends"),
-    [
-        (architectures.mobile, BOTH),
-        (architectures.inception, BOTH),
-        (architectures.dilated_without_bn, BOTH),
-        (architectures.perceptron, BOTH),
-        (architectures.fully_convolutional, BOTH),
-        (architectures.DeepConvLstm, {"onnx"}),
-        (architectures.ConvGru, {"onnx"}),
-    ],
-)
-def test_other_architectures_match_pytorch_and_do_so_again_once_rebuilt(make, backends):
+@pytest.mark.parametrize("make", architectures.ALL)
+def test_other_architectures_match_pytorch_and_do_so_again_once_rebuilt(make):
+    backends = {"onnx"} if architectures.ALL[make] else BOTH
     torch.manual_seed(0)
     assert_matches(trained_further(assert_matches(as_if_trained(make()), backends)), backends)
-
-
-ACTIVATIONS = (
-    "ReLU6 LeakyReLU PReLU ELU SELU CELU GELU SiLU Mish Sigmoid Tanh Softplus Softsign Hardswish Hardtanh"
-)
-LAYERS = [
-    *(getattr(nn, name)() for name in ACTIVATIONS.split()),
-    nn.GELU("tanh"),
-    nn.PReLU(8),
-    nn.GLU(1),
-    nn.Softmax(1),
-    nn.LogSoftmax(2),
-    nn.LayerNorm(30),
-    nn.GroupNorm(2, 8),
-    nn.InstanceNorm1d(8, affine=True),
-    nn.Dropout1d(),
-    lambda x: x @ torch.arange(60.0).view(30, 2),
-    nn.AdaptiveAvgPool1d(4),
-    nn.ConstantPad1d((3, 0), 1.5),
-    nn.ReflectionPad1d(2),
-    nn.Conv1d(8, 4, 3, padding=1, padding_mode="circular"),
-    nn.Conv1d(8, 4, 3, padding=1, padding_mode="replicate"),
-    nn.Sequential(nn.Linear(30, 8), nn.BatchNorm1d(8)),
-    nn.Sequential(
-        nn.Unflatten(1, (2, 4)), nn.Conv2d(2, 4, (2, 3), (1, 2), (1, 2), (2, 1), 2), nn.BatchNorm2d(4)
-    ),
-    nn.Sequential(nn.Unflatten(1, (2, 4)), nn.AvgPool2d((2, 3)), nn.AdaptiveMaxPool2d((1, 3))),
-    lambda x: (x - x.mean(2, keepdim=True)) / (x.std(2, keepdim=True) + 0.1),
-    lambda x: torch.cat([x.sum(1), x.amin(1), x.var(1, unbiased=False), x.norm(dim=1), x.min(1).values], 1),
-    lambda x: torch.stack(
-        [1 - x.abs(), -x.square(), (x * x + 1).rsqrt(), x.abs().log1p(), 2 / (x**2 + 1)], 2
-    ),
-    lambda x: torch.max(*x.chunk(2, 1)).clamp(max=1)[:, [2, 0], ::3],
-    lambda x: sum(x.unbind(1)).flip(1),
-    lambda x: (x * x.mean(1, keepdim=True).softmax(-1)).sum(-1),
-    lambda x: functional.normalize(x.float().to(x.device), dim=1),
-    lambda x: x.mT.reshape(-1, 8).tanh().view(len(x), 30, 8),
-]
 
 
 @pytest.mark.parametrize("layer", LAYERS, ids=lambda layer: type(layer).__name__)
@@ -192,10 +108,10 @@ def scale_in_place(x):
         nn.ConvTranspose1d(8, 8, 3),
         nn.MaxPool1d(3, dilation=2),
         nn.BatchNorm1d(8, track_running_stats=False),
-        nn.TransformerEncoderLayer(30, 2, 8, batch_first=True),
         CellState(30, 4, batch_first=True),
         LearntState(30, 4, batch_first=True),
-        lambda x: torch.fft.rfft(x).abs(),
+        lambda x: torch.fft.rfft(x).angle(),
+        lambda x: x.flatten(1) @ x.flatten(1).T @ x.flatten(1),
         lambda x: x if x.sum(2)[0, 0] > 0 else -x,
         lambda x: x - x.mean(0),
         lambda x: x.softmax(0),
@@ -221,6 +137,39 @@ def test_a_graph_that_differs_from_pytorch_is_not_returned(monkeypatch):
     monkeypatch.setattr(build, "write_tflite", lambda _: other.graphs["tflite"])
     with pytest.raises(EdgeHarError, match="tflite graph differs"):
         model_of(small_network())
+
+
+@pytest.mark.parametrize(
+    ("wrap", "output"),
+    [
+        (lambda scores: {"features": scores[:, :2], "activity": scores, "loss": None}, None),
+        (lambda scores: {"aux": -scores, "logits": scores}, None),
+        (lambda scores: {"aux": -scores, "main": scores}, "main"),
+        (lambda scores: SimpleNamespace(logits=scores), None),
+        (lambda scores: (scores, -scores), None),
+        (lambda scores: (-scores, scores), "1"),
+    ],
+)
+def test_the_scores_are_found_among_several_outputs(wrap, output):
+    original = TorchOriginal(nn.Sequential(small_network(), Function(wrap)), Ports(3, output=output))
+    assert model_of(original).checksum == model_of(small_network()).checksum
+
+
+def test_outputs_that_could_each_be_the_scores_are_not_guessed_at():
+    with pytest.raises(EdgeHarError, match=r"are: aux, main\. Name one"):
+        model_of(nn.Sequential(small_network(), Function(lambda scores: {"aux": -scores, "main": scores})))
+
+
+@pytest.mark.parametrize("layout", ["NTC", "N1CT", "NCT1", "TNC"])
+def test_the_graph_prepares_its_input_as_the_spec_says(layout):
+    scale, shift = np.arange(12, dtype=np.float32).reshape(2, 6) - 2.5
+    to_rows = Function(lambda x: x.transpose(0, layout.index("N")).flatten(1))
+    network, windows = nn.Sequential(to_rows, nn.Linear(192, 3)), random_windows(5, seed=1)
+    original = TorchOriginal(network, Ports(3, layout, (scale, shift), standardise=len(layout) == 3))
+    model = model_of(original)
+    np.testing.assert_allclose(
+        scores_of(model, open_backend(model), windows), original.scores(windows), atol=1e-4
+    )
 
 
 def test_a_wrong_number_of_labels_is_refused():

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from torch import nn
 
 from edge_har.model.backends import BACKENDS, open_backend
-from edge_har_export.graph.tracing import trace
+from edge_har_export.graph.original import Ports
+from edge_har_export.graph.read_torch import TorchOriginal
 from edge_har_export.graph.twin_columns import without_twin_columns
 from edge_har_export.networks.oftta import PlaneNetwork, uci_har
 from tests.model.small import as_if_trained, model_of, random_windows, scores_of
@@ -14,7 +15,7 @@ ACROSS = st.tuples(st.integers(1, 2), st.integers(1, 2), st.integers(0, 2))  # k
 
 
 def test_the_uci_har_network_computes_one_column_for_each_padding():
-    lean = without_twin_columns(trace(uci_har().eval(), torch.tensor(random_windows(3, (128, 9)))))
+    lean = without_twin_columns(TorchOriginal(uci_har(), Ports(6)).read(random_windows(3, (128, 9))))
     assert [norm.shape[3] for norm in lean.norms] == [10, 10, 11, 11, 12, 12]
     assert lean.layers[-2].shape == (1, 15_360)
 

@@ -1,8 +1,11 @@
 """The example of docs/export.md, and what can go wrong with it."""
 
+import argparse
+import collections
 import re
 import shlex
 import shutil
+import subprocess
 import sys
 from contextlib import suppress
 from dataclasses import replace
@@ -22,13 +25,12 @@ from edge_har.sensors.simulator import simulate
 from edge_har_export.evaluation.scores import Scores
 from edge_har_export.own_network import export_network, load_network, read_spec
 from edge_har_export.own_network.exporting import _check_order
-from edge_har_export.own_network.spec import Prepared
 from tests.cli.commands import write_recording
 from tests.model.small import LABELS, ChannelsFirst, pooled, random_windows
 
 PAGE = (Path(__file__).parents[3] / "docs" / "export.md").read_text()
 EXAMPLES = dict(re.findall(r"```(\w+)\n(.*?)```", PAGE, re.DOTALL))
-COMMAND = shlex.split(EXAMPLES["sh"].splitlines()[0])[1:]
+FILE_COMMAND, COMMAND = (shlex.split(line)[1:] for line in EXAMPLES["sh"].splitlines()[:2])
 SOURCE = """
 from torch import nn
 
@@ -100,7 +102,7 @@ def refusal(capsys, command=COMMAND):
     ("kind", "remark", "graphs"),
     [
         ("conv", "both match PyTorch", {"onnx", "tflite"}),
-        ("gru", "TFLite cannot express layer network.gru (GRU)", {"onnx"}),
+        ("gru", "TFLite cannot express layer gru (GRU)", {"onnx"}),
         ("plain", "EDTN does not apply", {"onnx", "tflite"}),
     ],
 )
@@ -114,6 +116,60 @@ def test_the_documented_command_gives_a_model_that_recognises(capsys, kind, rema
     assert set(load_model("my_net.ehar").graphs) == graphs
     for label in LABELS:
         assert Recogniser("my_net.ehar").push(simulate([(label, 10)]))[-1].label == label
+
+
+WITHOUT_TORCH = """
+import sys
+from edge_har.cli.main import main
+
+class NotInstalled:
+    def find_spec(self, name, *_):
+        if name in ("torch", "sklearn"):
+            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+
+sys.meta_path.insert(0, NotInstalled())
+sys.exit(main(sys.argv[1:]))
+"""
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_an_onnx_file_is_exported_without_pytorch_and_scores_as_its_source_does(capsys):
+    def without_torch(command):
+        return subprocess.run([sys.executable, "-c", WITHOUT_TORCH, *command], capture_output=True, text=True)
+
+    torch.onnx.export(trained(), torch.zeros(1, 6, 128), "my_net.onnx", dynamo=False)
+    done = without_torch(FILE_COMMAND)
+    assert done.returncode == 0, done.stderr
+    assert Recogniser("my_net.ehar").push(simulate([("running", 10)]))[-1].label == "running"
+    assert main(COMMAND) == 0
+    assert done.stdout.replace("the ONNX file", "PyTorch") == capsys.readouterr().out
+    assert "BN layers that adapt: 1." in done.stdout
+    assert "'.[train]'" in without_torch(COMMAND).stderr
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_torchscript_file_serves_as_the_network_or_as_its_weights(capsys):
+    torch.jit.trace(trained(), torch.zeros(1, 6, 128)).save("my_net.pt")
+    assert main(["export", "my_net.pt", *FILE_COMMAND[2:]]) == 0
+    alone = load_model("my_net.ehar").checksum
+    assert main(COMMAND) == 0
+    assert load_model("my_net.ehar").checksum == alone
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("my_net.pt", "my_net.py:MyNet --weights"),
+        ("my_net.toml", "not an ONNX file"),
+        ("net.keras", "model.export"),
+        ("empty.onnx", "not an ONNX file"),
+        ("absent.onnx", "No such file"),
+    ],
+)
+def test_a_file_that_is_no_network_is_refused(capsys, name, cause):
+    Path("net.keras").touch()
+    Path("empty.onnx").touch()
+    assert cause in refusal(capsys, ["export", name, *FILE_COMMAND[2:]])
 
 
 def test_recordings_with_no_time_are_read_at_the_given_rate(capsys):
@@ -177,6 +233,19 @@ def test_a_checkpoint_with_prefixed_keys_loads():
     torch.testing.assert_close(load_network("my_net:MyNet", "last.ckpt", {"classes": 3}).state_dict(), state)
 
 
+def test_whatever_else_a_checkpoint_holds_is_passed_over_and_not_run():
+    class Planted:
+        def __reduce__(self):
+            return open, ("planted", "w")
+
+    state = torch.load("my_net.pt", weights_only=True)
+    numbers = {"best": np.float64(0.9), "epoch": np.int64(3), "confusion": np.eye(3)}
+    others = {"args": argparse.Namespace(rate=0.1), "losses": collections.defaultdict(list, train=[1.0])}
+    torch.save({"model": state, "planted": Planted(), **numbers, **others}, "last.ckpt")
+    torch.testing.assert_close(load_network("my_net:MyNet", "last.ckpt", {"classes": 3}).state_dict(), state)
+    assert not Path("planted").exists()
+
+
 def test_two_labels_that_changed_places_are_named():
     def scores(guess):
         outcome = SimpleNamespace(person="ann", truth=[(label,) for label in "abcdef"], predicted=list(guess))
@@ -203,11 +272,11 @@ def test_a_refused_network_leaves_an_earlier_file_alone():
 def test_the_network_gets_its_layout_and_normalisation(layout, shape):
     spec = replace(read_spec("my_net.toml"), layout=layout, acc_unit="mg", mean=5, std=2)
     windows = torch.tensor(random_windows(2))
-    given = Prepared(nn.Identity(), spec)(windows)
+    given = torch.tensor(spec.ports().fed(windows.numpy()))
     assert given.shape == shape
     assert float(given.flatten()[0]) == pytest.approx(
         (float(windows[0, 0, 0]) / 9.80665e-3 - 5) / 2, rel=1e-5
     )
-    standardised = Prepared(nn.Identity(), replace(spec, standardise_windows=True))(windows)
+    standardised = torch.tensor(replace(spec, standardise_windows=True).ports().fed(windows.numpy()))
     std, mean = torch.std_mean(standardised, layout.upper().index("T"), correction=0)
     torch.testing.assert_close(torch.stack([std - 1, mean]).abs().max(), torch.tensor(0.0))

@@ -1,5 +1,6 @@
 """Writes a traced network as ONNX, with every BN split."""
 
+import json
 import math
 from typing import Any
 
@@ -7,19 +8,21 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+from edge_har.model.file import Model
 from edge_har_export.graph.network import INPUT, Layer, Network, Shape
+from edge_har_export.graph.primitives import UNARY
 
 # What onnxruntime 1.23, the last for Python 3.10 and so for JetPack 6, can load.
 OPSET, IR_VERSION = 17, 8
 _SAME_ARGUMENTS = {
-    **{op: op.capitalize() for op in ("relu", "sigmoid", "tanh", "exp", "log", "sqrt", "abs")},
-    **{op: op.capitalize() for op in ("add", "sub", "mul", "div", "softmax", "concat")},
+    **{op: op.capitalize() for op in (*UNARY, "add", "sub", "mul", "div", "softmax", "concat")},
+    "matmul": "MatMul",
     "maximum": "Max",
     "minimum": "Min",
     "log_softmax": "LogSoftmax",
 }
 # Where each of ONNX's gates lies in PyTorch's order.
-_GATES = {"lstm": (0, 3, 1, 2), "gru": (1, 0, 2)}
+GATES = {"lstm": (0, 3, 1, 2), "gru": (1, 0, 2)}
 
 
 def write_onnx(network: Network) -> bytes:
@@ -27,12 +30,14 @@ def write_onnx(network: Network) -> bytes:
     return _Writer(network).write()
 
 
-def read_weights(graph: bytes) -> dict[str, Any]:
-    """The network's weights, which the graph holds under their own names and in PyTorch's layout."""
-    return {
-        tensor.name: numpy_helper.to_array(tensor)
-        for tensor in onnx.load_from_string(graph).graph.initializer
-    }
+def stored_network(model: Model) -> Network:
+    """The layers up to the features. BN's parameters are in `model.arrays` instead.
+
+    The ONNX graph holds the other weights, under their own names and in PyTorch's layout.
+    """
+    tensors = onnx.load_from_string(model.graphs["onnx"]).graph.initializer
+    weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in tensors}
+    return Network([Layer(**fields) for fields in json.loads(model.layers)], weights)
 
 
 class _Writer:
@@ -130,7 +135,7 @@ class _Writer:
 
     def _recurrent(self, layer: Layer) -> None:
         hidden = layer.shape[2]
-        rows = self._integers([[gate * hidden + unit for gate in _GATES[layer.op] for unit in range(hidden)]])
+        rows = self._integers([[gate * hidden + unit for gate in GATES[layer.op] for unit in range(hidden)]])
         x, *weights = layer.inputs
         from_input, from_state, *biases = (self._node("Gather", name, rows) for name in weights)
         options: dict[str, Any] = {"linear_before_reset": 1} if layer.op == "gru" else {}

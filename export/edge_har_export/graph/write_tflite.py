@@ -15,16 +15,22 @@ from edge_har_export.graph.tflite_buffer import VALID, FlatGraph
 Order: TypeAlias = tuple[int | None, ...]
 
 _CHANNELS_LAST: dict[int, Order] = {2: (-2, None, None, -1), 3: (-3, -1, None, -2), 4: (-4, -2, -1, -3)}
-_ELEMENT_WISE = {
+_MOVES = ("reshape", "permute", "take", "concat")
+_SAME_ARGUMENTS = {
     **{op: (op.upper(), "") for op in ("relu", "tanh", "exp", "log", "sqrt", "abs", "maximum", "minimum")},
     **{op: (op.upper(), op.capitalize()) for op in ("add", "sub", "mul", "div", "gelu")},
     "sigmoid": ("LOGISTIC", ""),
+    "matmul": ("BATCH_MATMUL", "BatchMatMul"),
 }
 
 
 def inexpressible(network: Network) -> list[str]:
     """The layers that keep this network from having a TFLite graph."""
-    found = (layer.origin for layer in network.layers if layer.op in ("lstm", "gru") or len(layer.shape) > 4)
+    found = (
+        layer.origin
+        for layer in network.layers
+        if layer.op in ("lstm", "gru") or len(layer.shape) > (5 if layer.op in _MOVES else 4)
+    )
     return list(dict.fromkeys(found))
 
 
@@ -55,6 +61,7 @@ class _Writer:
         self._channels = sum(norm.shape[1] for norm in network.norms)
         names = ("scale", "shift") if network.norms else ()
         self._norm_inputs = [self._graph.add_input(name, (self._channels,)) for name in names]
+        self._constants: dict[tuple[str, Order], int] = {}
         self._moments: list[tuple[int, int]] = []
 
     def write(self) -> bytes:
@@ -74,7 +81,10 @@ class _Writer:
         shape = self._shapes[name] if weight is None else weight.shape
         wanted = [axis for axis in order if axis is not None and -axis <= len(shape)]
         if weight is not None:
-            return graph.constant(weight.transpose(wanted).reshape(_stored_shape(shape, order)))
+            if (name, order) not in self._constants:
+                arranged = weight.transpose(wanted).reshape(_stored_shape(shape, order))
+                self._constants[name, order] = graph.constant(arranged)
+            return self._constants[name, order]
         tensor, stored = self._stored[name]
         if [a for a in stored if a is not None and shape[a] > 1] != [a for a in wanted if shape[a] > 1]:
             moved = [i for i, axis in enumerate(stored) if axis not in wanted] + [*map(stored.index, wanted)]
@@ -91,18 +101,31 @@ class _Writer:
             axis = layer.settings["axis"] - rank
             return (*(other for other in _natural(rank) if other != axis), axis)
         alike = [name for name in layer.inputs if len(self._shapes.get(name, ())) == rank]
-        return self._stored[alike[0]][1] if alike and layer.op != "linear" else _natural(rank)
+        return self._stored[alike[0]][1] if alike and layer.op not in ("linear", "matmul") else _natural(rank)
 
     def _layer(self, layer: Layer) -> tuple[int, Order]:
-        graph, settings, rank = self._graph, layer.settings, len(layer.shape)
+        settings, rank = layer.settings, len(layer.shape)
         if layer.op == "permute":
             tensor, stored = self._stored[layer.inputs[0]]
             return tensor, tuple(a and settings["axes"].index(a + rank) - rank for a in stored)
         if layer.op == "reshape":
-            source = self._read(layer.inputs[0], _natural(len(self._shapes[layer.inputs[0]])))
-            return graph.reshape(source, layer.shape), _natural(rank)
+            return self._reshape(layer)
         order = self._order(layer)
         return self._operate(layer, self._read(layer.inputs[0], order), order), order
+
+    def _reshape(self, layer: Layer) -> tuple[int, Order]:
+        source, (tensor, stored) = self._shapes[layer.inputs[0]], self._stored[layer.inputs[0]]
+        order = _natural(len(layer.shape))
+        before = [axis for axis in range(-len(source), 0) if source[axis] > 1]
+        after = [axis for axis in range(-len(layer.shape), 0) if layer.shape[axis] > 1]
+        held = [axis for axis in stored if axis in before]
+        if held != before and [source[a] for a in before] == [layer.shape[a] for a in after]:
+            # Only axes of size 1 come or go, as around each of Keras's convolutions, so nothing need move.
+            renamed = dict(zip(before, after, strict=True))
+            order = (*(a for a in order if a not in after), *(renamed[a] for a in held if a is not None))
+        else:
+            tensor = self._read(layer.inputs[0], _natural(len(source)))
+        return self._graph.reshape(tensor, _stored_shape(layer.shape, order)), order
 
     def _operate(self, layer: Layer, x: int, order: Order) -> int:
         graph, settings, rank = self._graph, layer.settings, len(layer.shape)
@@ -113,7 +136,10 @@ class _Writer:
             case "norm":
                 return self._norm(x, shape, settings.get("repeats"))
             case "linear":
-                weights = [graph.constant(self._network.weights[name]) for name in layer.inputs[1:]]
+                weights = [
+                    self._read(name, _natural(axes))
+                    for name, axes in zip(layer.inputs[1:], (2, 1), strict=True)
+                ]
                 return graph.add("FULLY_CONNECTED", [x, *weights], shape, "FullyConnected", keepNumDims=True)
             case "max_pool" | "avg_pool":
                 (height, width), (down, across) = _plane(settings["kernel"]), _plane(settings["stride"])
@@ -144,7 +170,7 @@ class _Writer:
             return graph.add(
                 "CONCATENATION", operands, shape, "Concatenation", axis=order.index(settings["axis"] - rank)
             )
-        op, options = _ELEMENT_WISE[layer.op]
+        op, options = _SAME_ARGUMENTS[layer.op]
         return graph.add(op, operands, shape, options)
 
     def _conv(self, layer: Layer, x: int, shape: Shape) -> int:
