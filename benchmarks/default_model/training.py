@@ -16,9 +16,9 @@ from edge_har_export.datasets import load_dataset
 from edge_har_export.progress import OnStderr
 from edge_har_export.training.any_orientation import Network
 from edge_har_export.training.corpus import Corpus
+from edge_har_export.training.finishing import finished
 from edge_har_export.training.fit import optimise, repeatable, set_cross_entropy
 from edge_har_export.training.layout import manifest_for
-from edge_har_export.training.pipeline import finished
 from edge_har_export.training.plan import Plan
 from edge_har_export.training.recipe import ANY_ORIENTATION
 

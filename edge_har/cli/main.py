@@ -22,7 +22,7 @@ COMMANDS = {
     "wearer": "list, show, reset, export or import wearer profiles",
     "record": "save a sensor's samples to a file",
     "train": "train a model on your recordings",
-    "export": "turn your PyTorch network into a model file",
+    "export": "turn your ONNX or PyTorch network into a model file",
     "evaluate": "score a model on labelled recordings",
     "transfer": "train for a new wearer from their unlabelled recordings",
     "summary": "each day's activity, steps and postures, from logs or recordings",

@@ -13,9 +13,9 @@ from edge_har_export.datasets import load_dataset
 from edge_har_export.evaluation.methods import Options
 from edge_har_export.evaluation.protocol import score
 from edge_har_export.training.corpus import Corpus, Source
+from edge_har_export.training.finishing import finished
 from edge_har_export.training.fit import fit
 from edge_har_export.training.layout import manifest_for
-from edge_har_export.training.pipeline import finished
 from edge_har_export.training.plan import Plan
 from edge_har_export.training.recipe import FIXED_MOUNTING
 

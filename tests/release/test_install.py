@@ -85,6 +85,7 @@ def test_every_command_has_its_help_without_any_extra(from_wheel, tmp_path):
         ("mqtt", "run --file worn.csv --mqtt mqtt://127.0.0.1:{port}"),
         ("web", "run --file worn.csv --http {port}"),
         ("train", "train . --out new.ehar"),
+        ("export", "export net.onnx --spec net.toml --data . --out new.ehar"),
     ],
 )
 def test_a_missing_extra_is_named(from_wheel, recording, extra, arguments):

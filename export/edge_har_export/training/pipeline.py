@@ -4,34 +4,25 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from torch import nn
 
-from edge_har.arrays import F32
 from edge_har.errors import EdgeHarError
 from edge_har.model.file import Model
 from edge_har.model.manifest import Manifest
-from edge_har.signal.frontend import FRONT_ENDS
-from edge_har.signal.samples import ACC
-from edge_har.signal.window import Mode
 from edge_har_export.datasets.dataset import Dataset, classes_of
 from edge_har_export.datasets.label_map import own_labels
-from edge_har_export.graph import build_model
 from edge_har_export.progress import Observer
-from edge_har_export.statistics import ENOUGH_WEARERS, with_statistics
 from edge_har_export.training import holdout, validation
-from edge_har_export.training.class_means import with_class_means
 from edge_har_export.training.corpus import Corpus, Source
+from edge_har_export.training.finishing import finished
 from edge_har_export.training.fit import best_device, fit
 from edge_har_export.training.layout import manifest_for
 from edge_har_export.training.plan import Plan
 from edge_har_export.training.recipe import RECIPES, starting_from
-from edge_har_export.training.roles import with_roles
 from edge_har_export.training.validation import Validation
 
 FEWEST_STEPS, MOST_STEPS = 300, 4000
 ENOUGH_S = 30.0  # of each class
 MAX_CLASSES = 200
-_STATISTICS_WINDOWS_PER_CLASS = 1000
 
 
 @dataclass(frozen=True)
@@ -81,24 +72,6 @@ def train(
     return Trained(
         replace(model, manifest=replace(model.manifest, adaptation=adaptation)), checked, whole.seconds()
     )
-
-
-def finished(network: nn.Module, corpus: Corpus, seed: int = 0, class_means: bool = True) -> Model:
-    """The network as a model, with the statistics of `corpus` that adaptation needs.
-
-    One that takes any mounting and knows many wearers never gets class means: each of its classes has many
-    forms, which no one mean describes.
-    """
-    manifest = with_roles(corpus)
-    count = _STATISTICS_WINDOWS_PER_CLASS * len(manifest.labels)
-    windows, label_ids, wearer_ids = corpus.plain_windows(count, np.random.default_rng(seed))
-    front_end = FRONT_ENDS[manifest.front_end]
-    inputs: dict[Mode, F32] = {
-        mode: front_end(windows[..., : len(ACC)] if mode == "no_gyro" else windows) for mode in manifest.modes
-    }
-    model = with_statistics(build_model(network, manifest, inputs["full"]), inputs, label_ids, wearer_ids)
-    class_means &= manifest.front_end == "raw" or len(set(wearer_ids.tolist())) < ENOUGH_WEARERS
-    return with_class_means(model, windows, label_ids, seed) if class_means else model
 
 
 def _classes(sources: Sequence[Source]) -> list[str]:

@@ -16,9 +16,10 @@ from edge_har_export.networks.transfer import paper
 from edge_har_export.progress import Observer
 from edge_har_export.statistics import ENOUGH_WEARERS
 from edge_har_export.training.corpus import Corpus, Source
+from edge_har_export.training.finishing import finished
 from edge_har_export.training.fit import best_device, repeatable
 from edge_har_export.training.layout import manifest_for
-from edge_har_export.training.pipeline import finished, train
+from edge_har_export.training.pipeline import train
 from edge_har_export.training.plan import Plan
 from edge_har_export.training.recipe import FIXED_MOUNTING
 from edge_har_export.transfer.schedule import Schedule
