@@ -19,7 +19,7 @@ from edge_har.outputs.screen import warn
 from edge_har.recogniser import Recogniser
 from edge_har.session.settings import LESSON_S
 from edge_har.signal.samples import Samples
-from edge_har.teaching.takes import WANTED_TAKES, takes_in
+from edge_har.teaching.lessons import WANTED_TAKES
 
 MIN_LESSON_S = 3.0
 MAX_LESSON_S = 600.0
@@ -123,6 +123,8 @@ class GestureLesson(LiveLesson):
         return self._takes >= WANTED_TAKES
 
     def _progress_at(self, elapsed_s: float) -> LessonProgress:
+        from edge_har.teaching.takes import takes_in
+
         if elapsed_s < 0:
             return replace(super()._progress_at(elapsed_s), wanted_takes=WANTED_TAKES)
         if self._blocks and elapsed_s - self._looked_at_s >= _LOOK_EVERY_S:
@@ -215,10 +217,18 @@ def learn(
         said = f"Learnt {lesson.label} from {lesson.seconds:.0f} s."
     if lesson.left_out_s >= 1:
         said += f" Left out {lesson.left_out_s:.0f} s that showed something else."
+    if lesson.repetitions:
+        said += f" It held {lesson.repetitions} repetitions, and sets of it will be counted."
+    if lesson.doubt:
+        said += f"\nWarning: {lesson.doubt}"
     if lesson.resembles:
+        remedy = (
+            "Undo it, and choose another shape"
+            if gesture
+            else "Teach both, or wear the sensor where they differ more"
+        )
         said += (
-            f"\nWarning: {lesson.label} looks like {lesson.resembles}, so the two may be confused. "
-            "Teach both, or wear the sensor where they differ more."
+            f"\nWarning: {lesson.label} looks like {lesson.resembles}, so the two may be confused. {remedy}."
         )
     return said
 

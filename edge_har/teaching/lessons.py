@@ -3,17 +3,20 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import get_args
 
 import numpy as np
 
+from edge_har.adapt.state import Lesson
 from edge_har.arrays import F32, Bools
 from edge_har.errors import EdgeHarError
-from edge_har.model.manifest import Manifest
+from edge_har.model.manifest import Manifest, Role, roles_by_name
 from edge_har.signal.resample import REACH_SAMPLES
 from edge_har.signal.samples import MIN_RATE_HZ, Samples
 from edge_har.signal.window import Mode, Window
 
 MAX_WINDOWS = 40  # of one lesson
+WANTED_TAKES = 5  # of a gesture
 MAX_KEPT_S = 120.0
 _EXCERPTS = 20
 _REACH = 1.4  # of a lesson, on top of its own spread
@@ -38,6 +41,8 @@ class LessonReport:
     resembles: str | None  # a label that it may be confused with
     left_out_s: float = 0.0  # of some other activity
     takes: int = 0  # of a gesture
+    repetitions: int = 0  # of an exercise; without any, none will be counted
+    doubt: str | None = None  # a warning, for a person
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,13 @@ def _duration(seconds: float) -> str:
     if seconds < 120:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def may_be_exercise(label: str, manifest: Manifest, lesson: Lesson | None = None) -> bool:
+    """Whether repetitions are counted: not for rest or a gait, and for jumping only if it was taught."""
+    if lesson.is_gesture or lesson.role if lesson else label == "jumping":
+        return False
+    return not (label in manifest.roles or label == "cycling" or roles_by_name([label], get_args(Role)))
 
 
 def excerpts(samples: Samples) -> Samples:

@@ -32,11 +32,11 @@ from edge_har.teaching.lessons import (
     evenly,
     excerpts,
     main_activity,
+    may_be_exercise,
     windows_of,
     within,
 )
 from edge_har.teaching.postures import NEAR_DEG, Posture, Postures
-from edge_har.teaching.takes import LEAST_TAKES, MOST_TAKES, WANTED_TAKES, takes_in
 
 MAX_LESSONS = 100
 _JUDGED_WINDOWS = 300
@@ -81,6 +81,9 @@ class Teacher:
         return {k: sum(duration_s(one.samples) for one in self.lessons if one.label == k) for k in labels}
 
     def teach(self, label: str, samples: Samples, role: Role | None) -> LessonReport:
+        from edge_har.teaching.cycles import cycle_in
+        from edge_har.teaching.gesture_lessons import doubt_about_activity
+
         label = self._admitted(label, is_gesture=False)
         if role not in (None, *get_args(Role)):
             raise EdgeHarError(f"There is no role {role!r}. Choose from {', '.join(get_args(Role))}.")
@@ -92,6 +95,8 @@ class Teacher:
                 Samples(samples.t_s[own], samples.values[own], samples.channels) if own.any() else samples
             )
         whole = replace(excerpts(samples), labels=None)
+        may_repeat = may_be_exercise(label, self._manifest, Lesson(label, whole, role))
+        doubt = doubt_about_activity(label, whole) if may_repeat else None
         lesson = Lesson(label, self._trimmed(label, whole), role)
         if not (windows := evenly(windows_of(lesson.samples, self._manifest), MAX_WINDOWS)):
             raise EdgeHarError(
@@ -105,18 +110,17 @@ class Teacher:
         self._index()
         seconds = duration_s(samples)
         kept_s = seconds * (len(lesson.samples) / len(whole))
-        return LessonReport(label, len(windows), kept_s, resembles, seconds - kept_s)
+        report = LessonReport(label, len(windows), kept_s, resembles, seconds - kept_s, doubt=doubt)
+        cycle = cycle_in(lesson.samples) if may_repeat else None
+        return replace(report, repetitions=cycle.repetitions) if cycle else report
 
     def teach_gesture(self, label: str, samples: Samples) -> LessonReport:
+        from edge_har.teaching.gesture_lessons import gesture_lesson
+
         label = self._admitted(label, is_gesture=True)
-        takes = takes_in(samples)[:MOST_TAKES]
-        if len(takes) < LEAST_TAKES:
-            raise EdgeHarError(
-                f"Nothing was learnt about {label}: {len(takes)} takes were found. Make the gesture "
-                f"{WANTED_TAKES} times, and hold still for a second after each."
-            )
-        self.lessons += (Lesson(label, replace(Samples.join(takes), labels=None), is_gesture=True),)
-        return LessonReport(label, 0, sum(map(duration_s, takes)), None, takes=len(takes))
+        lesson, report = gesture_lesson(label, replace(samples, labels=None), self.lessons)
+        self.lessons += (lesson,)
+        return report
 
     def _admitted(self, label: str, is_gesture: bool) -> str:
         """The label as it is spelt already, if there is room for this lesson."""

@@ -44,7 +44,8 @@ def test_a_lesson_from_a_sensor_counts_down_and_is_known_from_then_on(say, squat
     printed = capsys.readouterr()
     # How much is left at the first sight of the recording depends on how the samples were bunched.
     assert re.search(r"Get ready for squats: 3\nKeep doing squats: \d+ s to go\n$", printed.err)
-    assert printed.out == "Learnt squats from 10 s.\nSaved for the wearer default.\n"
+    counted = "It held 4 repetitions, and sets of it will be counted."
+    assert printed.out == f"Learnt squats from 10 s. {counted}\nSaved for the wearer default.\n"
     assert last_label(say, "--file", squats, "--wearer", "default") == "squats"
     assert last_label(say, "--file", squats) != "squats"
 

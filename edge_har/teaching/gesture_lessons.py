@@ -1,0 +1,81 @@
+"""Checks the takes of a gesture, and notices a gesture that is taught as an activity."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from edge_har.adapt.state import Lesson
+from edge_har.errors import EdgeHarError
+from edge_har.signal.samples import ACC, Samples
+from edge_har.teaching.gestures import Take, agreements, bar_for, likenesses, takes_of
+from edge_har.teaching.lessons import WANTED_TAKES, LessonReport, duration_s
+from edge_har.teaching.shapes import ticked
+from edge_har.teaching.takes import LONGEST_S, MOST_TAKES, RATE_HZ, takes_in
+
+_LEAST_TAKES = 3
+_LEAST_AGREEMENT, _ODD_BY, _TOO_NEAR = 0.5, 0.2, 0.1
+_BRIEF_S, _MOST_MOVING, _RESTING_MPS2 = 2.0, 0.7, 0.2
+
+
+def gesture_lesson(label: str, samples: Samples, known: Sequence[Lesson]) -> tuple[Lesson, LessonReport]:
+    cuts = takes_in(samples)[:MOST_TAKES]
+    if len(cuts) < _LEAST_TAKES:
+        raise EdgeHarError(
+            f"Nothing was learnt about {label}: it takes {_LEAST_TAKES} takes or more, and there were "
+            f"{len(cuts)}. Make the gesture {WANTED_TAKES} times, each within {LONGEST_S:g} s, and hold "
+            "still for a second between them."
+        )
+    agreement = agreements(takes := _takes(label, cuts))
+    is_odd = agreement < max(_LEAST_AGREEMENT, float(np.median(agreement)) - _ODD_BY)
+    kept = np.flatnonzero(~is_odd).tolist()
+    if len(kept) < _LEAST_TAKES:
+        raise EdgeHarError(
+            f"Nothing was learnt about {label}: its takes are unlike each other. "
+            "Start each from the same pose, and make it the same way."
+        )
+    odd = [str(index + 1) for index in np.flatnonzero(is_odd)]
+    named = f"take {odd[0]} was" if len(odd) == 1 else f"takes {' and '.join(odd)} were"
+    doubt = f"{named} unlike the rest, and left out." if odd else None
+    lesson = Lesson(label, Samples.join([cuts[index] for index in kept]), is_gesture=True)
+    twin = _look_alike([takes[index] for index in kept], float(np.median(agreement[kept])), takes_of(known))
+    return lesson, LessonReport(label, 0, duration_s(lesson.samples), twin, takes=len(kept), doubt=doubt)
+
+
+def doubt_about_activity(label: str, samples: Samples) -> str | None:
+    """A warning if it may be a gesture; an error if it surely is, since it would be learnt as rest."""
+    cuts, whole_s = takes_in(samples), duration_s(samples)
+    lengths_s = [duration_s(cut) for cut in cuts]
+    inner = [cut for cut in cuts if cut.t_s[0] > samples.t_s[0] + 1 and cut.t_s[-1] < samples.t_s[-1] - 0.5]
+    if not inner or sum(lengths_s) > _MOST_MOVING * whole_s or _moves_between(samples, cuts):
+        return None
+    are_alike = len(cuts) > 1 and np.median(agreements(_takes(label, cuts[:MOST_TAKES]))) > _LEAST_AGREEMENT
+    if are_alike and np.median(lengths_s) < _BRIEF_S and sum(lengths_s) < whole_s / 2:
+        raise EdgeHarError(
+            f"Nothing was learnt about {label}: brief movements with pauses between them look like a "
+            "gesture. Teach it as one, with --gesture. If it is an exercise, do it without the pauses."
+        )
+    if are_alike or len(cuts) == 1:
+        return f"{label} may be a gesture. If it is, undo this lesson, and teach it with --gesture."
+    return None
+
+
+def _moves_between(samples: Samples, cuts: Sequence[Samples]) -> bool:
+    """Whether these are only the peaks of a movement that goes on."""
+    outside = np.ones(len(samples), bool)
+    for cut in cuts:
+        outside &= (samples.t_s < cut.t_s[0]) | (samples.t_s > cut.t_s[-1])
+    lengths_mps2 = np.linalg.norm(samples.columns(ACC)[outside], axis=1)
+    return bool(np.median(np.abs(lengths_mps2 - np.median(lengths_mps2))) > _RESTING_MPS2)
+
+
+def _takes(label: str, cuts: Sequence[Samples]) -> list[Take]:
+    return [Take(label, ticked(cut, RATE_HZ)[0].acc_mps2) for cut in cuts]
+
+
+def _look_alike(takes: Sequence[Take], agreement: float, known: Sequence[Take]) -> str | None:
+    nearest: dict[str, float] = {}
+    for label in {take.label for take in known} - {takes[0].label}:
+        theirs = [take for take in known if take.label == label]
+        if (score := float(np.median(likenesses(takes, theirs).max(axis=1)))) > agreement - _TOO_NEAR:
+            nearest |= {label: score} if score > bar_for(theirs) else {}
+    return max(nearest, key=nearest.__getitem__, default=None)
