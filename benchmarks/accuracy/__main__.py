@@ -7,9 +7,11 @@ from pathlib import Path
 
 from benchmarks.accuracy.adaptation import ablation, headline, sensors
 from benchmarks.accuracy.everyday import everyday, not_gaits, walks
+from benchmarks.accuracy.gestures import gestures
 from benchmarks.accuracy.measures import postures, rises, steps
 from benchmarks.accuracy.novelty import novelty
 from benchmarks.accuracy.real_life import real_life
+from benchmarks.accuracy.repetitions import repetitions
 from benchmarks.accuracy.streams import FINAL, PROGRESS, TUNING, People
 from benchmarks.accuracy.teaching import teaching
 from benchmarks.accuracy.timeline import draw
@@ -26,6 +28,8 @@ PARTS: dict[str, Callable[[Model, People], Table]] = {
     "steps": steps,
     "postures": postures,
     "rises": rises,
+    "repetitions": repetitions,
+    "gestures": gestures,
     "headline": headline,
     "sensors": lambda model, people: sensors(model, PROGRESS if people is FINAL else people.waist),
     "ablation": ablation,

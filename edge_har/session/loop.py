@@ -14,6 +14,7 @@ from edge_har.analysers.activity import Activity
 from edge_har.analysers.body import RollCall
 from edge_har.analysers.bouts import Bouts
 from edge_har.analysers.intensity import Intensity
+from edge_har.analysers.moves import Moves
 from edge_har.analysers.posture.body import BodyPosture
 from edge_har.analysers.steps import Steps
 from edge_har.analysers.wear import Wear
@@ -50,9 +51,11 @@ class Session(ExitStack):
         self.lock = threading.RLock()  # over the analysers, the wearers and the lesson
         clock = source.clock
         self._activity = Activity(recogniser, clock.monotonic if clock else None, source.withheld)
+        self._moves = Moves(recogniser)
         self._analysers: list[Analyser] = [
             *([RollCall(recogniser)] if isinstance(recogniser, BodyRecogniser) else []),
             *measures(recogniser.model.manifest),
+            self._moves,
             Bouts((lambda: clock.time() - clock.monotonic()) if clock else None),
             *analysers,
         ]
@@ -178,12 +181,16 @@ class Session(ExitStack):
                 self._wearer = self.wearers.live.wearer
                 t_s = float(self._latest.t_s[-1]) if len(self._latest) else 0.0
                 events = [WearerChange(t_s, self._latest.unix_s(t_s), self._wearer), *events]
+            self._moves.is_paused = bool(self._lesson and not self._lesson.progress.is_over)
             events = analyse([self._activity], samples, events)
             lead = self.recogniser.lead if isinstance(self.recogniser, BodyRecogniser) else ""
             events = analyse(self._analysers, led_by(samples, lead), events)
             events = [one for one in events if not isinstance(one, Motion)]
             if len(samples):
-                self._latest, self.source.wanted_s = samples, self.recogniser.next_t_s
+                self._latest, self.source.wanted_s = (
+                    samples,
+                    min(self.recogniser.next_t_s, self._moves.next_t_s),
+                )
             if self._lesson:
                 for status in [event for event in events if isinstance(event, Status)]:
                     self._lesson.push(status)
