@@ -37,7 +37,6 @@ class Describer:
         self._uses_features = features <= MAX_FEATURES
         self._floor: F32 = model.arrays["bn_var"] * np.float32(0.003) + np.float32(1e-12)
         self.size = (features if self._uses_features else classes) + 2 * len(self._floor)
-        self.vector = range(self.size)
 
     def describe(self, features: F32, scores: F32, moments: F32) -> F32:
         """For one window, or for a row of them each."""

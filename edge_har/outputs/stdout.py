@@ -9,7 +9,7 @@ from contextlib import suppress
 from io import UnsupportedOperation
 from typing import Any, TextIO
 
-from edge_har.events import BoutUpdate, Event, Prediction, Status
+from edge_har.events import BoutUpdate, Event, Prediction, Status, iso_time
 from edge_har.outputs import Now, Output
 from edge_har.outputs.history.today import Today
 from edge_har.outputs.screen import (
@@ -27,6 +27,7 @@ from edge_har.outputs.screen import (
 from edge_har.signal.samples import Samples
 
 MAX_WARNINGS = 10
+_IMMUTABLE = frozenset({int, float, str, bool, type(None)})
 
 
 class Losses(Output):
@@ -47,14 +48,40 @@ class Losses(Output):
 
 
 class JsonLines(Output):
-    def __init__(self, stream: TextIO) -> None:
-        self._stream = stream
+    """A live run's lines go out at once, and a file's a block at a time."""
+
+    def __init__(self, stream: TextIO, is_live: bool = True) -> None:
+        self._stream, self._is_live = stream, is_live
+        self._lines: list[str] = []
+        self._gist: tuple[object, ...] = ()  # of the latest prediction
+        self._details = ""
 
     def emit(self, event: Event) -> None:
-        if not event.is_printed:
+        if event.is_printed:
+            line = self._prediction(event) if type(event) is Prediction else json.dumps(event.as_record())
+            self._lines.append(line)
+            if self._is_live:
+                self._write()
+
+    def close(self) -> None:
+        self._write()
+
+    def _prediction(self, event: Prediction) -> str:
+        """At rest, one line differs from the next in little but its time."""
+        kinds = tuple(map(type, event.measures.values()))
+        gist = kinds, event.label, event.confidence, event.placement, event.probabilities, event.measures
+        if gist != self._gist:
+            self._details = json.dumps(event.details())[1:]
+            self._gist = gist if _IMMUTABLE.issuperset(kinds) else ()
+        date = "null" if event.unix_s is None else f'"{iso_time(event.unix_s)}"'
+        return f'{{"type": "{event.type}", "t": {round(event.t_s, 3)}, "time": {date}, {self._details}'
+
+    def _write(self) -> None:
+        if not self._lines:
             return
+        lines, self._lines = self._lines, []
         try:
-            self._stream.write(f"{json.dumps(event.as_record())}\n")
+            self._stream.write("\n".join([*lines, ""]))
             self._stream.flush()
         except KeyboardInterrupt:
             abandon(self._stream)  # the reader may have stalled
@@ -62,6 +89,7 @@ class JsonLines(Output):
 
     def observe(self, samples: Samples) -> None:
         """While the sensor is silent no write would reveal that the reader has gone, so look."""
+        self._write()
         if not len(samples):
             with suppress(UnsupportedOperation):
                 poller = select.poll()

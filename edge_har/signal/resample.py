@@ -54,6 +54,7 @@ def resample_blocks(
     no faster than the output cannot alias, and is only interpolated. `first_row` is the place of this input
     in its stream: counted from there, a block rounds alike however much input comes with it.
     """
+    values = np.ascontiguousarray(values, np.float32)
     edges = t_s.searchsorted(starts_s[:, None] + _reach_s(count, rate_hz), "right")
     edges -= 1
     np.maximum(edges, 0, out=edges)
@@ -61,22 +62,17 @@ def resample_blocks(
     np.subtract(t_s[1:], t_s[:-1], out=steps_s[:-1])
     longest_steps_s = np.maximum.reduceat(steps_s, edges.ravel())[::2]
     uneven: dict[int, list[int]] = defaultdict(list)  # the blocks, by their oversampling
-    even: dict[int, list[int]] = defaultdict(list)  # by their number of rows
-    weights: dict[int, list[F32]] = defaultdict(list)
+    blocks = np.empty((len(starts_s), count, values.shape[1]), np.float32)
     for n, (first, last, first_s, last_s, start_s, longest_s) in enumerate(
         zip(*edges.T.tolist(), *edges_s.T.tolist(), starts_s.tolist(), longest_steps_s.tolist(), strict=True)
     ):
         speed = (last - first) / ((last_s - first_s) * rate_hz) if last_s > first_s else 0.0
         if speed > _AS_FAST and longest_s * speed * rate_hz < _EVEN and last - first < _MOST_EVEN_ROWS:
-            phase, rows = round((start_s - first_s) * speed * rate_hz * _PHASES), last - first + 1
-            even[rows].append(n)
-            weights[rows].append(_weights(rows, phase, round(speed * _SPEEDS), count))
+            phase = int((start_s - first_s) * speed * rate_hz * _PHASES + 0.5)
+            weights = _weights(last - first + 1, phase, int(speed * _SPEEDS + 0.5), count)
+            weights.dot(values[first : last + 1], blocks[n])
         else:
             uneven[_oversampling(speed)].append(n)
-    blocks = np.empty((len(starts_s), count, values.shape[1]), np.float32)
-    for rows, chosen in even.items():
-        some = chosen if len(chosen) < len(blocks) else slice(None)
-        blocks[some] = np.array(weights[rows]) @ values.take(edges[some, :1] + np.arange(rows), axis=0)
     for factor, chosen in uneven.items():
         some = chosen if len(chosen) < len(blocks) else slice(None)
         offsets, low_pass = _filter(count, factor)
