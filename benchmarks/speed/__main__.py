@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 
 from benchmarks import decoders
+from benchmarks.speed import recordings
 from edge_har.bench.figures import Figure
 from edge_har.bench.processes import isolated
 from edge_har.cli import bench
@@ -30,6 +31,8 @@ def main() -> int:
             yield Figure(
                 f"Decoding 921600 baud: {name}", 100 * share, "% core", at_most=100 * decoders.TARGET_SHARE
             )
+        bench.say("Timing a day and a week")
+        yield from recordings.figures(*(1, 1) if args.quick else (recordings.DAY_LAPS, 2))
         if args.compare:
             bench.say("Timing the OFTTA authors' network, here and in PyTorch")
             yield from compare(figures, budget_s=0.1 if args.quick else 1.0, rounds=1 if args.quick else 2)

@@ -1,17 +1,14 @@
 """The OFTTA authors' UCI-HAR network, through this runtime and through PyTorch."""
 
-import copy
 import tempfile
 from collections.abc import Iterator
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch import nn
 
+from benchmarks.speed import pytorch_oftta
 from benchmarks.speed.folded import folded_ms
-from benchmarks.speed.pytorch_oftta import pytorch_steps
 from edge_har.bench.figures import Figure
 from edge_har.bench.processes import isolated
 from edge_har.bench.steps import window_steps
@@ -20,7 +17,7 @@ from edge_har.model.backends import usable_backends
 from edge_har.model.file import Model, save_model
 from edge_har.model.manifest import Manifest
 from edge_har_export.graph import build_model
-from edge_har_export.networks.oftta import PlaneNetwork, uci_har
+from edge_har_export.networks.oftta import uci_har
 from edge_har_export.statistics import with_statistics
 
 MANIFEST = Manifest("uci-har", tuple("abcdef"), 50, 128, 64, tuple("abcdefghi"), "raw", evaluation_only=True)
@@ -39,7 +36,8 @@ def compare(own: list[Figure], budget_s: float, rounds: int) -> Iterator[Figure]
         peaks_mb = {}
         for _ in range(rounds):
             for name, batch in PYTORCH.items():
-                result = isolated(pytorch_steps, weights, windows, batch, budget_s)
+                arguments = weights, windows, batch, budget_s
+                result = isolated(pytorch_oftta.quickest_steps, *arguments)
                 ms.setdefault(name, []).append(result["ms"])
                 peaks_mb[name] = result["peak_mb"]
             for backend in backends:
@@ -68,7 +66,9 @@ def compare(own: list[Figure], budget_s: float, rounds: int) -> Iterator[Figure]
     for figure in own:
         if figure.name == STEP and isinstance(figure.value, dict):
             speed = single_ms / figure.value["p50"]
-            yield Figure("A hop's speed over OFTTA at batch 1", speed, "×", figure.backend, at_least=50)
+            yield Figure(
+                "A moving hop's speed over OFTTA at batch 1", speed, "×", figure.backend, at_least=50
+            )
 
 
 def _prepare(weights: Path, windows: Path, split: Path, folded: Path) -> Model:
@@ -90,14 +90,5 @@ def _prepare(weights: Path, windows: Path, split: Path, folded: Path) -> Model:
     save_model(
         with_statistics(model, {"full": values.numpy()}, label_ids.numpy(), np.arange(BATCH) % 3), split
     )
-    save_model(build_model(_folded(network), MANIFEST, values.numpy()), folded)
+    save_model(build_model(pytorch_oftta.folded(network), MANIFEST, values.numpy()), folded)
     return model
-
-
-def _folded(network: PlaneNetwork) -> PlaneNetwork:
-    network = copy.deepcopy(network)
-    for index, (conv, norm) in enumerate(pairwise(list(network.body))):
-        if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
-            network.body[index] = nn.utils.fuse_conv_bn_eval(conv, norm)
-            network.body[index + 1] = nn.Identity()
-    return network

@@ -4,13 +4,13 @@ import math
 from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
-from statistics import median
 
 import numpy as np
 
 from edge_har.arrays import F32
 from edge_har.events import Event, Motion
 from edge_har.model.manifest import GAITS, Manifest
+from edge_har.signal.median import median
 from edge_har.signal.rhythm import Beat, Rhythm
 from edge_har.signal.samples import Samples
 

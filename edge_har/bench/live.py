@@ -14,7 +14,7 @@ from pathlib import Path
 
 from edge_har.bench.figures import Figure, spread_ms
 from edge_har.bench.processes import ENVIRONMENT, cpu_s, failure, peak_mb
-from edge_har.bench.steps import header, rows
+from edge_har.bench.steps import AT_REST, MOVING, cells, header
 from edge_har.model.manifest import Manifest
 
 RATE_HZ = 100
@@ -37,28 +37,33 @@ def measure_live(run: Sequence[str], manifest: Manifest, seconds: float, backend
         stack.enter_context(process)
         stack.callback(process.kill)
 
-        sensor = _Sensor(sensor_end, process, rows(manifest.channels, RATE_HZ))
+        moving, at_rest = (cells(manifest.channels, RATE_HZ, bouts) for bouts in (MOVING, AT_REST))
+        window_s, hop_s = (
+            size / manifest.rate_hz for size in (manifest.window_samples, manifest.hop_samples)
+        )
+        sensor = _Sensor(sensor_end, process)
         sensor.await_reader(port)
         os.write(sensor_end, header(manifest.channels))
-        sensor.play(0.0, manifest.window_samples / manifest.rate_hz)
-        start_s, start_cpu_s = time.monotonic(), cpu_s(process.pid)
-        delays_s = sensor.play(seconds, manifest.hop_samples / manifest.rate_hz)
-        busy_share = (cpu_s(process.pid) - start_cpu_s) / (time.monotonic() - start_s)
+        sensor.play(moving, seconds / 2, window_s)  # it reads more often while it measures the clock
+        delays_s, moving_share = sensor.play(moving, seconds, hop_s)
+        sensor.play(at_rest, seconds / 2, hop_s)
+        _, rest_share = sensor.play(at_rest, seconds, hop_s)
         start_cpu_s = cpu_s(process.pid)
         time.sleep(seconds / 3)
         silent_share = (cpu_s(process.pid) - start_cpu_s) / (seconds / 3)
         return [
             Figure("Live at 100 Hz: last byte to label", spread_ms(delays_s), "ms", backend),
-            Figure("Live at 100 Hz: CPU", 100 * busy_share, "% core", backend, 1),
+            Figure("Live at 100 Hz, moving: CPU", 100 * moving_share, "% core", backend, 1),
+            Figure("Live at 100 Hz, at rest: CPU", 100 * rest_share, "% core", backend, 0.4),
             Figure("Live, sensor silent: CPU", 100 * silent_share, "% core", backend),
             Figure("Peak memory of `run`", peak_mb(process.pid), "MB", backend, _PEAK_MB[backend]),
         ]
 
 
 class _Sensor:
-    def __init__(self, port: int, process: "subprocess.Popen[bytes]", source: Iterator[bytes]) -> None:
+    def __init__(self, port: int, process: "subprocess.Popen[bytes]") -> None:
         assert process.stdout
-        self._port, self._process, self._rows, self._stdout = port, process, source, process.stdout
+        self._port, self._process, self._stdout = port, process, process.stdout
         self._sent_s: list[float] = []
         self._unfinished_line = b""
 
@@ -71,18 +76,19 @@ class _Sensor:
                     return
             self._listen(0.05, end_s)
 
-    def play(self, seconds: float, label_after_s: float) -> list[float]:
-        """Send rows for this long, and until a label has come. Return each label's delay."""
+    def play(self, rows: Iterator[bytes], seconds: float, label_after_s: float) -> tuple[list[float], float]:
+        """Send rows this long, and until a label has come. Return the labels' delays and the CPU's share."""
+        start_cpu_s = cpu_s(self._process.pid)
         delays_s: list[float] = []
         start_s = due_s = time.monotonic()
         while due_s < start_s + seconds or not delays_s:
             with suppress(BlockingIOError):  # like a real sensor, it does not wait for its reader
-                os.write(self._port, next(self._rows))
+                os.write(self._port, b"%.3f%s" % (len(self._sent_s) / RATE_HZ, next(rows)))
             self._sent_s.append(time.monotonic())
             due_s += 1 / RATE_HZ
             while (wait_s := due_s - time.monotonic()) > 0:
                 delays_s += self._listen(wait_s, start_s + seconds + label_after_s + _PATIENCE_S)
-        return delays_s
+        return delays_s, (cpu_s(self._process.pid) - start_cpu_s) / (time.monotonic() - start_s)
 
     def _listen(self, wait_s: float, give_up_s: float) -> list[float]:
         if time.monotonic() > give_up_s:

@@ -12,12 +12,15 @@ import numpy as np
 
 from edge_har.bench.figures import Spread, spread_ms
 from edge_har.bench.processes import peak_mb
+from edge_har.events import Prediction
 from edge_har.outputs.stdout import JsonLines
 from edge_har.recogniser import Recogniser
 from edge_har.sensors.formats import make_decoder
 from edge_har.sensors.interpreter import Interpreter
 from edge_har.sensors.overrides import Overrides
 from edge_har.sensors.simulator import simulate
+from edge_har.sensors.source import Source, SourceInfo
+from edge_har.session.loop import Session
 from edge_har.signal.frontend import FRONT_ENDS
 from edge_har.signal.samples import ACC, GYRO, Samples
 from edge_har.signal.windowing import Windower
@@ -26,7 +29,29 @@ T = TypeVar("T")
 RATE_HZ = 50
 STAGES = ("decode", "resample", "front end", "graph", "adapt", "output")
 MOST_STEPS, FEWEST_STEPS = 2000, 5
-BOUTS = (("walking", 20), ("running", 15), ("still", 10), ("cycling", 15))
+MOVING = (("walking", 30), ("running", 15), ("cycling", 15))
+AT_REST = (("still", 60),)
+
+
+class InMemory(Source):
+    """Blocks that are at hand, so that a whole `Session` can be timed without its sensor."""
+
+    live = False
+
+    def __init__(self, blocks: Iterable[Samples]) -> None:
+        self._blocks, self.interpreter = blocks, Interpreter(Overrides(), live=False)
+
+    def events(self) -> Iterator[Samples]:
+        for block in self._blocks:
+            self.interpreter.last_s = block.t_s.item(-1)
+            yield block
+
+    @property
+    def info(self) -> SourceInfo:
+        return SourceInfo("memory")
+
+    def close(self) -> None:
+        pass
 
 
 def header(channels: Sequence[str]) -> bytes:
@@ -34,13 +59,16 @@ def header(channels: Sequence[str]) -> bytes:
     return f"t [s],{','.join(name + units.get(name, '') for name in channels)}\n".encode()
 
 
-def rows(channels: Sequence[str], rate_hz: float) -> Iterator[bytes]:
-    """A simulated wearer, without end. Channels that the simulator lacks repeat those it has."""
-    samples = simulate(BOUTS, rate_hz)
+def cells(channels: Sequence[str], rate_hz: float, bouts: Sequence[tuple[str, int]]) -> Iterator[bytes]:
+    """A simulated wearer's rows, less their time, without end. Channels that it lacks repeat those it has."""
+    samples = simulate(bouts, rate_hz)
     names = [name if name in samples.channels else ACC[i % len(ACC)] for i, name in enumerate(channels)]
-    form = b",%.3f" * len(channels)
-    texts = [form % tuple(values) for values in samples.columns(names).tolist()]
-    return (b"%.3f%s\n" % (count / rate_hz, text) for count, text in enumerate(cycle(texts)))
+    form = b",%.3f" * len(channels) + b"\n"
+    return cycle([form % tuple(values) for values in samples.columns(names).tolist()])
+
+
+def rows(channels: Sequence[str]) -> Iterator[bytes]:
+    return (b"%.3f%s" % (n / RATE_HZ, text) for n, text in enumerate(cells(channels, RATE_HZ, MOVING)))
 
 
 def timed_steps(step: Callable[[T], object], inputs: Iterable[T], budget_s: float) -> list[float]:
@@ -67,11 +95,15 @@ def window_steps(
     return {"ms": spread_ms(times_s), "peak_mb": peak_mb(os.getpid())}
 
 
-def hop_steps(model: str, backend: str, provider: str | None, budget_s: float) -> Spread:
-    """From a hop of samples to a prediction."""
+def hop_steps(model: str, backend: str, provider: str | None, budget_s: float, lessons: int = 0) -> Spread:
+    """From a hop of a moving wearer's samples to its events, with every analyser on."""
     recogniser, decode = Recogniser(model, backend=backend, provider=provider), _decoder()
-    blocks = (block for hop in _hops(recogniser) for block in decode(hop))
-    return spread_ms(timed_steps(recogniser.push, blocks, budget_s))
+    for number, activity in enumerate(islice(cycle(("squatting", "sitting", "lying")), lessons)):
+        recogniser.teach(f"{activity} {number // 10}", simulate([(activity, 10)], seed=number))
+    blocks = [block for hop in islice(_hops(recogniser), MOST_STEPS + 10) for block in decode(hop)]
+    events = Session(InMemory(blocks), recogniser)
+    predictions = (event for event in events if isinstance(event, Prediction))
+    return spread_ms(timed_steps(lambda _: next(predictions), range(MOST_STEPS - 100), budget_s))
 
 
 def stage_steps(model: str, backend: str, provider: str | None, budget_s: float) -> dict[str, Spread]:
@@ -100,7 +132,7 @@ def stage_steps(model: str, backend: str, provider: str | None, budget_s: float)
 
 def _hops(recogniser: Recogniser) -> Iterator[bytes]:
     manifest = recogniser.model.manifest
-    source = rows(manifest.channels, RATE_HZ)
+    source = rows(manifest.channels)
     yield header(manifest.channels)
     while True:
         yield b"".join(islice(source, max(round(manifest.hop_samples / manifest.rate_hz * RATE_HZ), 1)))

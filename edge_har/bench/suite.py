@@ -15,7 +15,7 @@ from edge_har.errors import EdgeHarError
 from edge_har.model.backends import open_backend, usable_backends
 from edge_har.model.file import DEFAULT_MODEL, load_model
 
-STEP = "A hop of samples to a prediction, p50 / p99 / max"
+STEP = "A moving hop, every analyser on, p50 / p99 / max"
 _REPLAY_SPEED = 2500
 _HOUR_S = 3600
 
@@ -26,11 +26,11 @@ class Effort:
     live_s: float
     starts: int  # the quickest counts
     replay_s: int  # of samples
-    long_replay_s: float  # at most; the long replay has up to ten times the samples
+    lessons: int
 
 
-FULL = Effort(steps_s=1.5, live_s=8, starts=4, replay_s=_HOUR_S, long_replay_s=20)
-QUICK = Effort(steps_s=0.1, live_s=1, starts=1, replay_s=120, long_replay_s=0)
+FULL = Effort(steps_s=1.5, live_s=8, starts=4, replay_s=_HOUR_S, lessons=100)
+QUICK = Effort(steps_s=0.1, live_s=1, starts=1, replay_s=120, lessons=3)
 
 
 class Suite:
@@ -78,6 +78,10 @@ class Suite:
         whole_ms = isolated(hop_steps, *arguments)
         yield Figure(STEP, whole_ms, "ms", backend)
         yield Figure("Its p99 over its p50", whole_ms["p99"] / whole_ms["p50"], "×", backend, 3)
+        if self._path == str(DEFAULT_MODEL):
+            taught_ms = isolated(hop_steps, *arguments, self._effort.lessons)
+            name = f"With {self._effort.lessons} lessons, over that"
+            yield Figure(name, taught_ms["p50"] / whole_ms["p50"], "×", backend, 1.2)
         for stage, stage_ms in isolated(stage_steps, *arguments).items():
             yield Figure(f"Stage: {stage}", stage_ms, "ms", backend)
 
@@ -100,15 +104,8 @@ class Suite:
             backend: command_cpu_s([*self._run(backend), "--file", str(csv)]) for backend in self.backends
         }
         for backend in self.backends:
-            name = f"Replay of {short_s // 60} min at {RATE_HZ} Hz"
+            name = f"Replay of {short_s // 60} min of movement at {RATE_HZ} Hz"
             yield Figure(name, short_s / took_s[backend], "× real time", backend, at_least=target)
-        backend = self.backends[0]
-        if (times := min(int(self._effort.long_replay_s / took_s[backend]), 10)) > 1:
-            self._write(csv, times * short_s)
-            speed = times * short_s / command_cpu_s([*self._run(backend), "--file", str(csv)])
-            yield Figure(
-                f"Replay of {times * short_s // 60} min", speed, "× real time", backend, at_least=target
-            )
 
     def _run(self, backend: str) -> Sequence[str]:
         provider = ["--provider", self._provider] if self._provider else []
@@ -117,4 +114,4 @@ class Suite:
     def _write(self, csv: Path, seconds: float) -> None:
         with csv.open("wb") as file:
             file.write(header(self.manifest.channels))
-            file.writelines(islice(rows(self.manifest.channels, RATE_HZ), round(seconds * RATE_HZ)))
+            file.writelines(islice(rows(self.manifest.channels), round(seconds * RATE_HZ)))

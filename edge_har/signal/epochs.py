@@ -40,6 +40,6 @@ class Epocher:
         numbers = np.floor(t_s / EPOCH_S)
         edges = np.concatenate(([0], (numbers[1:] != numbers[:-1]).nonzero()[0] + 1))
         whole = edges[-1]
-        self._times_s, self._axes = [t_s[whole:]], [acc_mps2[:, whole:]]
+        self._times_s, self._axes = [t_s[whole:].copy()], [acc_mps2[:, whole:].copy()]
         self._due_s = (numbers[-1] + 1) * EPOCH_S if len(t_s) else -np.inf
         return Epochs((numbers[edges[:-1]] + 1) * EPOCH_S, edges, acc_mps2[:, :whole]) if whole else None

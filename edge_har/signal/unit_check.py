@@ -4,6 +4,7 @@ import numpy as np
 
 from edge_har.arrays import F64
 from edge_har.errors import EdgeHarError
+from edge_har.signal.median import median
 from edge_har.signal.samples import GYRO, MIN_RATE_HZ
 from edge_har.signal.window import Window
 
@@ -35,7 +36,7 @@ class UnitCheck:
         times_s += t_s[np.isfinite(t_s)][: 4096 - held].tolist()
         if not times_s or (abs(times_s[-1]) < _LATEST_S and len(times_s) // 32 == held // 32):
             return
-        step_s = float(np.median(np.diff(times_s))) if len(times_s) > 1 else 0.0
+        step_s = median(np.diff(times_s).tolist()) if len(times_s) > 1 else 0.0
         is_huge = abs(times_s[-1]) >= _LATEST_S
         # A logger may idle at about 1 Hz for a while.
         if is_huge or step_s >= 2 or (step_s > 0.4 and len(times_s) >= 1024):

@@ -27,6 +27,10 @@ _MAX_PEAK_MPS2 = 40 * GRAVITY_MPS2  # beyond any wearable's range, so a corrupt 
 _TINY = np.float32(1e-18)
 _REPEAT_S = 0.8  # one value for this long is suspect, and for a whole window is stuck
 
+# glibc hands freed memory back to the kernel until it has once freed a piece as large as this. Without it,
+# every block of a file would fault its temporary arrays in again.
+np.empty(3 << 20, np.uint8)
+
 
 class Windower:
     """Each window depends only on the samples up to its end, so never on how they were chunked."""

@@ -3,13 +3,13 @@
 import math
 from collections import deque
 from collections.abc import Sequence
-from statistics import median
 from typing import TypeAlias
 
 import numpy as np
 
 from edge_har.events import Motion
 from edge_har.model.manifest import GAITS
+from edge_har.signal.median import median
 
 Direction: TypeAlias = Sequence[float]
 

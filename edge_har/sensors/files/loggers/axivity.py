@@ -16,8 +16,8 @@ from edge_har.signal.units import DEG_S, G
 
 Sectors: TypeAlias = NDArray[Any]
 
-_HEADER_BYTES, _MARK = 1024, b"AX\xfc\x01"
-_SECTOR = np.dtype(
+HEADER_BYTES, MARK = 1024, b"AX\xfc\x01"
+SECTOR = np.dtype(
     {
         "names": ["mark", "fraction", "date", "scales", "rate", "form", "offset", "count", "data"],
         "formats": ["S4", "<u2", "<u4", "<u2", "u1", "u1", "<i2", "<u2", ("<i2", 240)],
@@ -25,9 +25,9 @@ _SECTOR = np.dtype(
         "itemsize": 512,
     }
 )
-_PACKED, _PLAIN, _WITH_GYRO = 0x30, 0x32, 0x62
+PACKED, _PLAIN, _WITH_GYRO = 0x30, 0x32, 0x62
 _CAPACITY = np.zeros(256, np.intp)
-_CAPACITY[[_PACKED, _PLAIN, _WITH_GYRO]] = 120, 80, 40
+_CAPACITY[[PACKED, _PLAIN, _WITH_GYRO]] = 120, 80, 40
 
 
 class Cwa(LoggerFile):
@@ -67,25 +67,25 @@ class Cwa(LoggerFile):
         for chunk in self._chunks():
             data += chunk
             if header_bytes is None:
-                header_bytes = _HEADER_BYTES if data.startswith(b"MD") else 0
+                header_bytes = HEADER_BYTES if data.startswith(b"MD") else 0
             at = min(header_bytes, len(data))
             header_bytes -= at
-            while count := (len(data) - at) // _SECTOR.itemsize:
-                sectors = np.frombuffer(data, _SECTOR, count, at)
+            while count := (len(data) - at) // SECTOR.itemsize:
+                sectors = np.frombuffer(data, SECTOR, count, at)
                 sums = np.frombuffer(data, "<u2", 256 * count, at).reshape(count, -1).sum(1, np.uint16)
                 good = int(np.append(_is_sound(sectors) & (sums == 0), False).argmin())
-                at += good * _SECTOR.itemsize
+                at += good * SECTOR.itemsize
                 if good:
                     self._found()
                     if len(filled := sectors[:good][sectors["count"][:good] > 0]):
                         yield filled
                 if good < count:
-                    mark = data.find(_MARK, at + 1)
-                    mark = len(data) - len(_MARK) + 1 if mark < 0 else mark
+                    mark = data.find(MARK, at + 1)
+                    mark = len(data) - len(MARK) + 1 if mark < 0 else mark
                     self._skip(mark - at, self._latest_s)
                     at = mark
             data = data[at:]
-        if data and self._is_in_damage and not data.startswith(_MARK):
+        if data and self._is_in_damage and not data.startswith(MARK):
             self._skip(len(data))
         elif data:
             self._cut(len(data), self._latest_s)
@@ -130,7 +130,7 @@ def _is_sound(sectors: Sectors) -> Bools:
     month, day = sectors["date"] >> 22 & 15, sectors["date"] >> 17 & 31
     is_dated = (month >= 1) & (month <= 12) & (day >= 1)
     is_known = (capacity := _CAPACITY[sectors["form"]]) > 0
-    is_sound: Bools = (sectors["mark"] == _MARK) & is_dated & is_known & (sectors["count"] <= capacity)
+    is_sound: Bools = (sectors["mark"] == MARK) & is_dated & is_known & (sectors["count"] <= capacity)
     return is_sound
 
 
@@ -146,7 +146,7 @@ def _clock_s(dates: NDArray[np.uint32]) -> F64:
 def _values(sectors: Sectors) -> F64:
     """In g and deg/s."""
     form, words, scales = sectors["form"][0], np.ascontiguousarray(sectors["data"]), sectors["scales"]
-    if form == _PACKED:  # three signed numbers of ten bits, then an exponent of two
+    if form == PACKED:  # three signed numbers of ten bits, then an exponent of two
         packed = words.view("<i4")
         values, exponents = np.empty((*packed.shape, 3)), packed >> 30 & 3
         for axis in range(3):
