@@ -50,5 +50,5 @@ def standard_output(session: "Session", title: Callable[[], str], as_json: bool 
     if not as_json and is_journal(sys.stdout):
         return Journal(sys.stdout)
     if as_json or not can_redraw(sys.stdout):
-        return JsonLines(sys.stdout)
+        return JsonLines(sys.stdout, session.source.live)
     return Terminal(sys.stdout, title, lambda: session.source.info.describe())

@@ -385,7 +385,7 @@ def test_chunk_boundaries_never_change_the_samples(form, cuts):
 @example(cells=["1.5e-3", "-0.25 "], label="walk")
 @example(cells=["1700000000.020", "-9.8066"], label="walk")
 def test_the_fast_parser_rounds_exactly_as_python_does(cells, label):
-    first, second, labels = parse_rows([",".join([*cells, label])] * 100, ",", [NUMBER, NUMBER, TEXT])
+    first, second, labels = parse_rows([",".join([*cells, label])] * 500, ",", [NUMBER, NUMBER, TEXT])
     assert [float(first[-1]), float(second[-1]), labels[-1]] == [*map(float, cells), label]
 
 

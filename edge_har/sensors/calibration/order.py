@@ -4,7 +4,6 @@ import heapq
 import math
 from collections import deque
 from itertools import groupby
-from statistics import median_low
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -116,7 +115,9 @@ class Reorderer:
         if not held:
             return
         due_s = now_s - min(_LEAST_HOLD_S + self._delay_s, _MOST_HOLD_S)
-        usual = median_low(self._steps) if len(self._steps) >= _LEAST_STEPS else math.inf
+        usual = (
+            sorted(self._steps)[(len(self._steps) - 1) // 2] if len(self._steps) >= _LEAST_STEPS else math.inf
+        )
         while held:
             row = held[0]
             step = row.place - self._last

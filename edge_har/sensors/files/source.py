@@ -20,6 +20,7 @@ from edge_har.signal.triples import sensors_listed, why_no_axes
 
 _BRIEF_S = 2.5  # a shorter unusable start costs no more than the first window
 _ONE_SENSOR = (".cwa", ".gt3x", ".zip")  # not worth opening twice
+_BLOCK_SAMPLES = 7000
 _PATIENCE_S = 600.0  # how far to look for usable samples before refusing the file
 
 
@@ -74,7 +75,7 @@ class FileSource(Source):
     def events(self) -> Iterator[Samples | Status]:
         """Raises `EdgeHarError` if no part of the file is usable; an unusable part is only skipped."""
         try:
-            yield from self._events()
+            yield from _gathered(self._events()) if self._path.is_file() else self._events()
         except EdgeHarError as error:
             raise EdgeHarError(f"{self._path}: {error}") from error
 
@@ -144,6 +145,35 @@ class FileSource(Source):
             return blocks
         self._reader = FileReader(self._path.name, partial(open_bytes, self._path), self._overrides)
         return self._reader.blocks()
+
+
+def _gathered(events: Iterator[Samples | Status]) -> Iterator[Samples | Status]:
+    """In larger blocks than they are decoded in, since each block costs its reader a fixed time."""
+    held: list[Samples] = []
+    try:
+        for event in events:
+            if held and (isinstance(event, Status) or _kind(event) != _kind(held[0])):
+                yield _taken(held)
+            if isinstance(event, Status):
+                yield event
+                continue
+            held.append(event)
+            if sum(map(len, held)) >= _BLOCK_SAMPLES:
+                yield _taken(held)
+    except (EdgeHarError, OSError):
+        yield from [_taken(held)] if held else []
+        raise
+    yield from [_taken(held)] if held else []
+
+
+def _kind(samples: Samples) -> tuple[object, ...]:
+    return samples.channels, samples.epoch_s, samples.labels is None
+
+
+def _taken(held: list[Samples]) -> Samples:
+    whole = Samples.join(held) if len(held) > 1 else held[0]
+    held.clear()
+    return whole
 
 
 def _study_files(folder: Path) -> Iterator[Path]:

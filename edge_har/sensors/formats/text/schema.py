@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 
@@ -78,7 +79,7 @@ class Schema:
             return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
         def texts(index: int) -> list[str]:
-            return [cell for run in runs for cell in run[index]]
+            return list(chain.from_iterable(run[index] for run in runs))
 
         values = np.array([read(index) for index in self.channels]).T
         if self.unsigned:
@@ -118,7 +119,7 @@ class Schema:
         if self.label is not None:
             cells = texts(self.label)
             spelt = {cell: self._spelling(cell) for cell in dict.fromkeys(cells)}
-            labels = np.array([spelt[cell] for cell in cells], object)[rows]
+            labels = np.fromiter(map(spelt.__getitem__, cells), object, len(cells))[rows]
         return Block(self.layout, values[rows], None if ticks is None else ticks[rows], labels), damaged
 
     def _spelling(self, cell: str) -> str:
