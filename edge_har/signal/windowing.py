@@ -200,7 +200,7 @@ class Windower:
         others = self._others[: stacked.shape[2] - len(self._acc)]
         turning = np.sqrt(np.add.reduce(powers[:, 0].take(others, axis=1), axis=1))
         ups = means[:, 1] / np.sqrt(lengths[:, 1:] + _TINY)
-        return [*spreads.T.tolist(), turning.tolist(), zip(*ups.T.tolist(), strict=True)]
+        return [*spreads.T.tolist(), turning.tolist(), ups.tolist()]
 
     def _peaks_mps2(self, values: F32, edges: Ints) -> list[float]:
         """The largest size of any axis, from each first row up to its stop."""
