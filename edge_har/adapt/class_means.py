@@ -21,11 +21,13 @@ from edge_har.signal.window import Mode
 _NATS = 2.0  # for each unit of distance
 _LEAST_CHANCE = 0.01  # that the network is taken to give any class, since it is sure of its mistakes too
 _TOTAL_WEIGHT = 1.3  # of both classifiers, as of the support set's vote and the window's own
+OVERRULING_NATS = 2.0  # below this margin the means are wrong about as often as the network
+_DOUBTFUL_NATS = 0.2
 _LIKELY = math.log(0.5)
 _MOST_NOVELTY = 15.0  # beyond this it is movement with no class; a new gain alone stays below
 _CLEAR_NATS = 12.0  # a wider margin over the next class adds nothing to a window's weight
 _PRIOR_WINDOWS = 4  # the source's weight in a class's mean
-_PRIOR_CLASSES = 2  # the weight of no shift at all in the shift that the classes share
+_PRIOR_CLASSES = 6  # the weight of no shift at all in the shift that the classes share
 _MEMORY_WINDOWS = 100
 
 
@@ -72,6 +74,11 @@ def novelty(point: F32, typical: F32) -> float:
     return float(z_scores.dot(z_scores)) / len(z_scores)
 
 
+def _overrules(scores: F32, class_id: int) -> bool:
+    """Whether these scores are clearly against the class that the network chose."""
+    return bool(scores.max() - scores[class_id] > OVERRULING_NATS)
+
+
 def moves(offsets: F32, windows: F32) -> tuple[F32, F32]:
     """How far each class's mean moves, and the shift that they share, which an unseen class takes."""
     known = windows / (windows + _PRIOR_WINDOWS)
@@ -97,15 +104,23 @@ class ClassMeans:
         self._means[1] = self._source.means + self._settings.support_weight * shared
 
     def scores(self, descriptors: F32, log_probabilities: F32, learn: bool) -> F32:
-        """Class scores for a window; `learn` moves a mean towards it afterwards."""
+        """Class scores for a window; `learn` moves a mean towards it afterwards.
+
+        Where the two classifiers differ narrowly, the network's class stands and nothing is learnt.
+        """
         point = descriptors.dot(self._source.projection)
         both = self._source.combined(
             nearness(point, self._means), log_probabilities, self._settings.means_weight
         )
-        if learn:
-            # Its class is judged without that class's own move, so a wrong label cannot confirm itself.
-            self._learn(descriptors, point, log_softmax(both[1]))
-        return log_softmax(both[0])
+        answer, teacher = log_softmax(both[0]), log_softmax(both[1])
+        by_network = int(log_probabilities.argmax())
+        # Its class is judged without that class's own move, so a wrong label cannot confirm itself.
+        if learn and (teacher.argmax() == by_network or _overrules(teacher, by_network)):
+            self._learn(descriptors, point, teacher)
+        if answer.argmax() != by_network and not _overrules(answer, by_network):
+            answer[by_network] = answer.max() + _DOUBTFUL_NATS
+            return log_softmax(answer)
+        return answer
 
     def _learn(self, descriptors: F32, point: F32, logs: F32) -> None:
         best = int(logs.argmax())

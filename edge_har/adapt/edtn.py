@@ -8,7 +8,8 @@ from edge_har.arrays import F32, F64, Arrays
 from edge_har.model.file import Model
 from edge_har.signal.window import Mode
 
-_PRIOR_WINDOWS = 8  # the source's weight in a class that has just been met
+_PRIOR_WINDOWS = 4  # a class of this many windows counts half
+_UNSEEN_WEIGHT = 0.1  # of no change at all, for the share of classes that the wearer has not shown
 _MEMORY_WINDOWS = 100
 
 
@@ -57,6 +58,7 @@ class WearerMoments:
 
     A live stream shows one activity for minutes, so its plain moments describe the activity. Here each class
     keeps how the wearer differs from that class's source moments, and the classes count as in training.
+    Those not yet seen are taken to differ likewise, as they do under a new gain.
     """
 
     def __init__(self, model: Model, mode: Mode, strength: float) -> None:
@@ -88,12 +90,16 @@ class WearerMoments:
         self._windows[label_id] = windows = int(self._windows[label_id]) + 1
         step = moments - self._class_moments[label_id]
         step -= self._differences[label_id]
-        step /= min(windows + _PRIOR_WINDOWS, _MEMORY_WINDOWS)
+        step /= min(windows, _MEMORY_WINDOWS)
         self._differences[label_id] += step
         # They move ever more slowly, and setting them costs time.
         if windows % (4 if windows < _MEMORY_WINDOWS else 16):
             return False
-        shift = self._shares @ self._differences.reshape(len(self._shares), -1)
-        np.add(self._source, shift.reshape(self._source.shape), out=self._applied)
+        weights = self._shares * (self._windows / (self._windows + _PRIOR_WINDOWS)).astype(np.float32)
+        unseen = _UNSEEN_WEIGHT * (1 - weights.sum())
+        mean, square = np.tensordot(weights, self._differences, 1)
+        usual_square = weights @ self._class_moments[:, 1] + unseen * self._source[1] + 1e-12
+        self._applied[0] = mean / (weights.sum() + unseen)
+        self._applied[1] = self._source[1] * (1 + square / usual_square)
         vars(self).pop("drift", None)
         return True

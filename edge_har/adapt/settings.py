@@ -9,6 +9,7 @@ from edge_har.model.file import Model
 
 SettingsT = TypeVar("SettingsT")
 _RETIRED = ("rivalry", "rival_distance", "steadiness")  # models of format 1 may hold them
+CAUTIOUS = {"edtn_strength": 0.0, "support_weight": 0.1, "own_weight": 1.2}
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,13 @@ class Settings:
     @classmethod
     def of(cls, model: Model, given: Mapping[str, float]) -> "Settings":
         """The model's own, with `given` over them."""
-        chosen = {**model.manifest.adaptation, **given}
+        chosen = {**model.manifest.adaptation, **(CAUTIOUS if needs_caution(model) else {}), **given}
         return filled(cls, {name: chosen[name] for name in chosen if name not in _RETIRED}, "stream")
+
+
+def needs_caution(model: Model) -> bool:
+    """It has no class means and knows few wearers, so its embedding may merge a new wearer's activities."""
+    return not any(name.endswith((".means/means", ".class_signatures")) for name in model.arrays)
 
 
 def filled(kind: type[SettingsT], given: Mapping[str, float], method: str) -> SettingsT:

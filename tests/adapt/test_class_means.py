@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 from edge_har import EdgeHarError, Recogniser, Samples
+from edge_har.adapt.class_means import ClassMeans, SourceMeans
 from edge_har.adapt.descriptors import describe
+from edge_har.adapt.settings import Settings
 from edge_har.model.file import load_model, save_model
 from edge_har.signal.samples import GRAVITY_MPS2
 from edge_har_export.datasets import load_dataset
@@ -51,6 +53,41 @@ def test_the_means_and_then_learning_remove_errors(model, people):
     assert frozen.accuracy < unlearnt.accuracy < min(once.accuracy, twice.accuracy)
     assert twice.accuracy != once.accuracy
     assert once.worst_change(frozen) > -2
+
+
+@pytest.mark.parametrize(("level", "label_id", "learns"), [(-1, 0, True), (1.2, 0, False), (3.9, 1, True)])
+def test_the_means_overrule_the_network_and_learn_from_that_only_when_clear(level, label_id, learns):
+    one = np.ones((1, 1), np.float32)
+    typical = np.float32([[[-2], [1]], [[4], [1]]])
+    source = SourceMeans(one[0], one[:0], one, np.float32([[[-2], [4]]] * 2), typical, np.float32(0.5))
+    means = ClassMeans(source, Settings())
+    assert means.scores(np.float32([level]), np.log(np.float32([0.6, 0.4])), True).argmax() == label_id
+    assert means.arrays()["mean_windows"].any() == learns
+
+
+def test_a_network_of_few_wearers_with_no_class_means_is_seldom_overruled(model, people):
+    arrays = {name: array for name, array in model.arrays.items() if ".means/" not in name}
+    older = replace(model, arrays=arrays, manifest=replace(model.manifest, adaptation={"rivalry": 4.0}))
+    samples = people.only(["7"]).recordings[0].samples[:9000]
+
+    def labels(**options):
+        return np.array([prediction.label for prediction in Recogniser(older, **options).push(samples)])
+
+    frozen, usual = labels(adapt="off"), {"support_weight": 1, "own_weight": 0.3}
+    cautious, bold = (np.mean(labels(smoothing=False, settings=given) != frozen) for given in ({}, usual))
+    assert cautious < 0.02 < bold
+
+
+def test_edtn_removes_errors_when_the_gain_has_changed(model, people):
+    wearers = people.only(["7", "8"])
+    weaker = [
+        replace(r, samples=replace(r.samples, values=0.7 * r.samples.values)) for r in wearers.recordings
+    ]
+    without, with_edtn = (
+        score(model, replace(wearers, recordings=weaker), "stream", Options(settings=settings), LABELS)
+        for settings in ({}, {"edtn_strength": 1})
+    )
+    assert with_edtn.accuracy > without.accuracy + 2
 
 
 def test_resuming_gives_the_same_predictions_as_never_stopping(model, people):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from edge_har.adapt.class_means import SourceMeans
+from edge_har.adapt.settings import CAUTIOUS, needs_caution
 from edge_har.model.file import Model
 from edge_har_export.evaluation.methods import Options
 from edge_har_export.evaluation.protocol import outcomes
@@ -58,6 +59,7 @@ def validate(
         return None
     few = SourceMeans.of(model, "full") is not None
     candidates, margin = (FOR_CLASS_MEANS, _FEW_PEOPLE_MARGIN) if few else (FOR_SUPPORT_SET, _MARGIN)
+    candidates = [CAUTIOUS] if needs_caution(model) else candidates
     tried = ((scores("stream", settings), settings) for settings in candidates)
     stream, settings = max(tried, key=lambda pair: pair[0].accuracy + margin * (pair[1] is candidates[0]))
     flatters = any(person in model.manifest.trained_on for person in frozen.people)
