@@ -6,7 +6,14 @@ import signal
 import sys
 from pathlib import Path
 
-from benchmarks.reproduce import oftta_report, oftta_study, stream_study, transfer_report, transfer_study
+from benchmarks.reproduce import (
+    leg_study,
+    oftta_report,
+    oftta_study,
+    stream_study,
+    transfer_report,
+    transfer_study,
+)
 from benchmarks.reproduce.jobs import matches, result_path, run_jobs, save
 from benchmarks.reproduce.plan import Plan
 from edge_har.cli.data_options import within
@@ -32,7 +39,12 @@ def main(argv: list[str] | None = None) -> None:
     name = f"{'published' if args.published else 'compact'}-seed-{args.seed}"
     folder = args.out / (f"{name}-{args.most_steps}-steps" if args.most_steps else name)
     plan = Plan(folder, args.published, args.device, args.seed, args.most_steps)
-    everything = [*oftta_study.jobs(), *transfer_study.jobs(every_fold=plan.published), *stream_study.jobs()]
+    everything = [
+        *oftta_study.jobs(),
+        *transfer_study.jobs(every_fold=plan.published),
+        *stream_study.jobs(),
+        *leg_study.jobs(),
+    ]
     run_jobs(
         [j for j in everything if matches(j, args.only) and not matches(j, args.skip)], plan, args.workers
     )
@@ -44,6 +56,7 @@ def main(argv: list[str] | None = None) -> None:
         "oftta": oftta_report.report,
         "transfer": transfer_report.report,
         "stream": stream_study.report,
+        "leg": leg_study.report,
     }
     for study, report in reports.items():
         save(folder / f"{study}.md", "\n".join([*note, *report(plan)]).encode())

@@ -24,7 +24,7 @@ SOME_ACTIVITIES = 4
 
 
 def train_source(data: str, person: int, plan: Plan) -> Result:
-    corpus = _corpus(source_windows(data, person, plan))
+    corpus = corpus_of(source_windows(data, person, plan))
     network = fit(FIXED_MOUNTING, corpus, plan.steps(SOURCE_STEPS), plan.seed, plan.device, lambda: None)
     trained.keep(network, f"{data}/source-{person}", plan)
     return {}
@@ -60,10 +60,19 @@ def some_labels(windows: Windows, *seeds: int) -> Ints:
 
 
 def _transfer(pair: Pair, unlabelled: Windows, test: Windows, methods: list[str], plan: Plan) -> Result:
-    model, corpus = source_model(pair, plan), _corpus(source_windows(pair.data, pair.source, plan))
+    source = source_windows(pair.data, pair.source, plan)
+    model = trained.ready_to_stream(source_model(pair, plan), source)
+    return transferred(model, source, unlabelled, test, methods, plan)
+
+
+def transferred(
+    model: Model, source: Windows, unlabelled: Windows, test: Windows, methods: list[str], plan: Plan
+) -> Result:
+    """The accuracy after each method, and with `none`."""
+    corpus = corpus_of(source)
     target, rng = Target(list(unlabelled.values), unlabelled.values), np.random.default_rng(plan.seed)
     networks = {method: rebuild(model).to(plan.device) for method in ("none", *methods)}
-    guesses = guess(networks["none"], corpus, target, rng)
+    guesses = guess(model, networks["none"], corpus, target, rng)
     for method in methods:
         Tuning(networks[method], corpus, target, guesses.label_ids, rng).run(
             method, Schedule(plan.steps(STEPS)), lambda: None
@@ -78,12 +87,12 @@ def _transfer(pair: Pair, unlabelled: Windows, test: Windows, methods: list[str]
     }
 
 
-def _corpus(source: Windows) -> Corpus:
+def corpus_of(source: Windows) -> Corpus:
     dataset = Dataset(source.manifest.name, windows=[source.as_cut()])
     return Corpus.of([Source(dataset, source.label_map)], source.manifest)
 
 
 def source_model(pair: Pair, plan: Plan) -> Model:
     source = source_windows(pair.data, pair.source, plan)
-    blank = FIXED_MOUNTING.make_network(_corpus(source), np.random.default_rng(plan.seed))
+    blank = FIXED_MOUNTING.make_network(corpus_of(source), np.random.default_rng(plan.seed))
     return trained.exported(blank, f"{pair.data}/source-{pair.source}", source, plan)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from edge_har.model.manifest import Manifest
 from edge_har_export.training.class_means import fit_means
-from edge_har_export.transfer.labelling import guess_labels
+from edge_har_export.transfer.labelling import Guesses, guess_labels, likeness
 
 LEVELS = np.float32([[0, 0], [3, 0], [0, 6], [6, 6], [9, 0]])
 MANIFEST = Manifest("levels", tuple("abcde"), 25.0, 32, 16, ("one", "two"), "raw")
@@ -26,7 +26,8 @@ def guessed(target, rng, taught=range(5)):
     amounts = np.bincount(label_ids, minlength=5).astype(float)
     shown = windows(LEVELS[label_ids], 0.8, rng)
     source = fit_means(shown, label_ids, MANIFEST, lambda some: nearest_level(some)[:, taught], rng)
-    return guess_labels(nearest_level(target), target, source, amounts, np.zeros(5, bool)).label_ids
+    places = likeness(target, source)
+    return guess_labels(nearest_level(target), target, places, source, amounts, np.zeros(5, bool)).label_ids
 
 
 def test_a_cluster_that_lies_nearer_a_taken_class_goes_to_its_own():
@@ -48,3 +49,16 @@ def test_absent_activities_stay_absent_and_long_ones_stay_whole(counts):
 def test_a_class_that_only_the_network_knows_can_be_guessed():
     rng, truth = np.random.default_rng(0), np.repeat([0, 4], 30)
     assert (guessed(windows(LEVELS[truth], 0.1, rng), rng, taught=range(4)) == truth).all()
+
+
+def test_only_clear_changes_show_a_gain():
+    before, after = np.zeros(100, int), np.repeat([0, 1], [70, 30])
+
+    def shown(*margins_nats):
+        evidence = np.zeros((100, 2))
+        evidence[70:, 1] = np.resize(margins_nats, 30)
+        return Guesses(after, evidence).show_gain(before, after)
+
+    assert shown(3, 0.5)
+    assert not shown(1.5)
+    assert not shown(3, -3)

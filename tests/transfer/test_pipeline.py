@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from edge_har import Recogniser, Samples
 from edge_har.cli import transfer as command
 from edge_har.errors import EdgeHarError
 from edge_har.model.file import load_model
@@ -97,6 +98,12 @@ def test_getting_up_and_sitting_down_do_not_turn_rests_into_other(reference, alw
     other = default.manifest.labels.index("other")
     assert np.sum(result.after == other) < np.sum(result.before == other) + 10
     assert score(result.model, wearer).accuracy >= score(default, wearer).accuracy - 0.5
+    walk, t_s = next(one for one in people.recordings if one.labels[0] == "walking"), np.arange(500) / 50
+    assert Recogniser(result.model).push(walk.samples[:1000])[-1].placement == "trunk"
+    shaken = np.random.default_rng(0).normal([0, 0, 9.8], 0.02, (500, 3))
+    shaken[:, 2] += 4 * np.sin(2 * np.pi * 5 * t_s)
+    predictions = Recogniser(result.model).push(Samples.of(t_s, shaken))
+    assert {p.label == "other" or p.confidence < 0.7 for p in predictions} == {True}
 
 
 @pytest.mark.parametrize(

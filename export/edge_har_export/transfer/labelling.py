@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.special import log_softmax, softmax
 from sklearn.neighbors import kneighbors_graph
 
-from edge_har.adapt.class_means import SourceMeans, moves, nearness
+from edge_har.adapt.class_means import OVERRULING_NATS, SourceMeans, moves, nearness
 from edge_har.adapt.descriptors import Descriptors
 from edge_har.arrays import F32, F64, Bools, Ints
 from edge_har_export.statistics import means_by_id
@@ -23,21 +23,35 @@ LIKENESS_WEIGHTS = {"mean": 3.0, "log_spread": 1.7, "spectrum": 0.4, "correlatio
 ROOM = 1.15  # a class is crowded above this multiple of the usual size
 MAX_PENALTY_NATS = 4.0
 MAX_SHARED_LINKS = 0.1
+LEAST_GAIN = 0.01  # as a share of the windows
 
 
 class Guesses(NamedTuple):
     label_ids: Ints
-    by_means: Ints  # what the class means say with no help from the network or from neighbours
+    evidence: F64  # window × class, in nats, before the class means moved to this wearer
 
     def show_gain(self, before: Ints, after: Ints) -> bool:
-        """With no labels, the one sign of a gain is that a classifier which errs differently agrees more."""
-        return bool(np.sum(after == self.by_means) > np.sum(before == self.by_means))
+        """With no labels, only a change with clear evidence counts. Narrow ones are as often wrong."""
+        rows = np.arange(len(before))
+        gains = self.evidence[rows, after] - self.evidence[rows, before]
+        return bool(np.mean(gains > OVERRULING_NATS) - np.mean(gains < -OVERRULING_NATS) > LEAST_GAIN)
 
 
-def guess_labels(logits: F32, target: F32, source: SourceMeans, amounts: F64, others: Bools) -> Guesses:
-    """`amounts` says how much of each class was recorded, and `source` has the means of those with any."""
-    described = Descriptors(*map(np.concatenate, zip(*map(source.describe, chunks(target)), strict=True)))
-    points, links = described.joined() @ source.projection, _links(described)
+def likeness(windows: F32, source: SourceMeans) -> F32:
+    """Points that lie close together for one wearer's one activity, whatever the network makes of them."""
+    described = _described(windows, source)
+    parts = {name: getattr(described, name) for name in LIKENESS_WEIGHTS}
+    return np.hstack([LIKENESS_WEIGHTS[name] * part / part.shape[1] ** 0.5 for name, part in parts.items()])
+
+
+def guess_labels(
+    logits: F32, target: F32, places: F32, source: SourceMeans, amounts: F64, others: Bools
+) -> Guesses:
+    """Windows with close `places` are neighbours.
+
+    `amounts` says how much of each class was recorded, and `source` has the means of those with any.
+    """
+    points, links = _described(target, source).joined() @ source.projection, _links(places)
     by_network, present = log_softmax(logits, axis=1), np.flatnonzero(amounts)
     allowance = np.maximum(amounts / np.median(amounts[present]), 1)
 
@@ -48,37 +62,39 @@ def guess_labels(logits: F32, target: F32, source: SourceMeans, amounts: F64, ot
         logs[:, present] = log_softmax(near, axis=1)
         return logs
 
-    def pooled(shift: F32) -> Ints:
+    def pooled(shift: F32) -> tuple[Ints, F64]:
         evidence = log_softmax(source.combined(by_means(shift), by_network), axis=1)
         for _ in range(POOLING_ROUNDS):
             evidence = (evidence + links @ evidence) / 2
         return _spread_out(evidence, links, allowance)
 
     # The first guesses show where this wearer's classes lie, and the second start from there.
-    first = pooled(np.zeros_like(points[0]))
+    first, evidence = pooled(np.zeros_like(points[0]))
     offsets = means_by_id(points, first, len(amounts))[present] - source.means.mean(axis=0)
-    own, shared = moves(
+    own, _ = moves(
         offsets.astype(np.float32), np.bincount(first, minlength=len(amounts))[present].astype(np.float32)
     )
-    guesses = pooled(own)
+    guesses, _ = pooled(own)
     # `other` is no cluster: pooling would draw the ends of every rest into it.
-    return Guesses(np.where(others[guesses], by_network.argmax(1), guesses), by_means(shared).argmax(1))
+    return Guesses(np.where(others[guesses], by_network.argmax(1), guesses), evidence)
 
 
-def _links(target: Descriptors) -> sparse.csr_matrix:
+def _described(windows: F32, source: SourceMeans) -> Descriptors:
+    return Descriptors(*map(np.concatenate, zip(*map(source.describe, chunks(windows)), strict=True)))
+
+
+def _links(places: F32) -> sparse.csr_matrix:
     """Window × window weights, each row summing to 1. Mutual neighbours count most."""
-    parts = {name: getattr(target, name) for name in LIKENESS_WEIGHTS}
-    likeness = [LIKENESS_WEIGHTS[name] * part / part.shape[1] ** 0.5 for name, part in parts.items()]
-    near = kneighbors_graph(np.hstack(likeness), NEIGHBOURS)
+    near = kneighbors_graph(places, NEIGHBOURS)
     links = near.multiply(near.T) + 0.1 * (near + near.T)
     return sparse.csr_matrix(links.multiply(1 / links.sum(1)))
 
 
-def _spread_out(evidence: F64, links: sparse.csr_matrix, allowance: F64) -> Ints:
+def _spread_out(evidence: F64, links: sparse.csr_matrix, allowance: F64) -> tuple[Ints, F64]:
     """Where separate clusters crowd into one class, send the doubtful one to its next best.
 
     Nothing pulls windows towards an empty class, and one long activity is never cut in two. A class
-    that is large in the source has that much more room.
+    that is large in the source has that much more room. The evidence comes back less that doubt.
     """
     before: Ints = evidence.argmax(1)
     penalty = np.zeros(evidence.shape[1])
@@ -94,4 +110,4 @@ def _spread_out(evidence: F64, links: sparse.csr_matrix, allowance: F64) -> Ints
         others = (before == old) & ~moved
         if (links @ others)[moved].mean() > MAX_SHARED_LINKS:
             after[moved] = old
-    return after
+    return after, evidence - penalty

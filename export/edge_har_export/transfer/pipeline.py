@@ -11,10 +11,9 @@ from edge_har.model.file import Model
 from edge_har.outputs.looks import text_table
 from edge_har.teaching.body import is_inverted
 from edge_har_export.datasets.dataset import Dataset
-from edge_har_export.graph import rebuild
+from edge_har_export.graph import build_model, rebuild
 from edge_har_export.networks.transfer import paper
 from edge_har_export.progress import Observer
-from edge_har_export.statistics import ENOUGH_WEARERS
 from edge_har_export.training.corpus import Corpus, Source
 from edge_har_export.training.finishing import finished
 from edge_har_export.training.fit import best_device, repeatable
@@ -77,16 +76,18 @@ def transfer(
     before = logits_of(network, target.inputs).argmax(1)
     rng, schedule = np.random.default_rng(plan.seed), Schedule(plan.steps or STEPS)
     on_step = observer.stage(f"Transfer by {method}", schedule.steps)
+    knows_many = SourceMeans.of(start, "full") is None and "full.class_signatures" in start.arrays
     with repeatable(plan.seed):
-        guesses = guess(network, corpus, target, rng)
-        Tuning(network, corpus, target, guesses.label_ids, rng).run(method, schedule, on_step)
+        guesses = guess(start, network, corpus, target, rng)
+        Tuning(network, corpus, target, guesses.label_ids, rng, knows_many).run(method, schedule, on_step)
     after = logits_of(network, target.inputs).argmax(1)
     if not guesses.show_gain(before, after):
         return Transferred(replace(start, manifest=replace(start.manifest, name=plan.name)), before, before)
-    # Class means of this source alone would forget what a network of many wearers knows.
-    class_means = SourceMeans.of(start, "full") is not None or len(start.manifest.trained_on) < ENOUGH_WEARERS
-    tuned = finished(network, _joined(corpus, target, after), plan.seed, class_means)
-    return Transferred(tuned, before, after)
+    if knows_many:
+        # Its statistics tell what is novel, and come from more wearers than this source has.
+        tuned = build_model(network, corpus.manifest, target.inputs)
+        return Transferred(replace(tuned, arrays=start.arrays | tuned.arrays), before, after)
+    return Transferred(finished(network, _joined(corpus, target, after), plan.seed), before, after)
 
 
 def _corpus(source: Source, wearer: Dataset, start: Model, plan: Plan) -> Corpus:

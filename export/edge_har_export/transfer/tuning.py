@@ -7,15 +7,19 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, kl_div
 
+from edge_har.adapt.embedding import Embedder
 from edge_har.arrays import F32, Ints
+from edge_har.model.backends import open_backend
+from edge_har.model.file import Model
 from edge_har.signal.frontend import FRONT_ENDS
+from edge_har.signal.window import Mode
 from edge_har_export.baselines.adaptable import frozen
 from edge_har_export.graph.rebuilt import Rebuilt
 from edge_har_export.training.class_means import fit_means
 from edge_har_export.training.corpus import Corpus
 from edge_har_export.training.fit import set_cross_entropy
 from edge_har_export.training.recipe import RECIPES
-from edge_har_export.transfer.labelling import Guesses, guess_labels
+from edge_har_export.transfer.labelling import Guesses, guess_labels, likeness
 from edge_har_export.transfer.losses import ALIGNMENTS
 from edge_har_export.transfer.rehearsal import stand_ins
 from edge_har_export.transfer.schedule import Schedule, minimise
@@ -34,7 +38,10 @@ def logits_of(network: nn.Module, inputs: F32) -> F32:
     return torch.cat(logits).cpu().numpy()
 
 
-def guess(network: Rebuilt, corpus: Corpus, target: Target, rng: np.random.Generator) -> Guesses:
+def guess(
+    start: Model, network: Rebuilt, corpus: Corpus, target: Target, rng: np.random.Generator
+) -> Guesses:
+    """`network` is `start`'s."""
     manifest = corpus.manifest
     windows, label_ids, _ = corpus.plain_windows(SAMPLE_WINDOWS, rng)
     present, ids = np.unique(label_ids, return_inverse=True)
@@ -44,7 +51,14 @@ def guess(network: Rebuilt, corpus: Corpus, target: Target, rng: np.random.Gener
     )
     amounts = np.array(list(corpus.seconds().values())) * np.isin(range(len(manifest.labels)), present)
     others = np.array([role == "other" for role in manifest.label_roles])
-    return guess_labels(logits_of(network, target.inputs), target.inputs, source, amounts, others)
+    # Activities that merge in the descriptors often stay apart in the embedding, and the other way round.
+    alike = likeness(FRONT_ENDS[manifest.front_end](windows[..., :width]), source)
+    spread = np.sqrt(np.mean([alike[ids == one].var(axis=0).sum() for one in range(len(present))]) + 1e-9)
+    embedder = Embedder(start, open_backend(start))
+    mode: Mode = "full" if width == len(manifest.channels) else "no_gyro"
+    embeddings = [embedder.read(inputs, mode)[1] for inputs in target.inputs]
+    places = np.hstack((likeness(target.inputs, source) / spread, embeddings))
+    return guess_labels(logits_of(network, target.inputs), target.inputs, places, source, amounts, others)
 
 
 class Tuning:
@@ -56,8 +70,18 @@ class Tuning:
     """
 
     def __init__(
-        self, network: Rebuilt, corpus: Corpus, target: Target, guesses: Ints, rng: np.random.Generator
+        self,
+        network: Rebuilt,
+        corpus: Corpus,
+        target: Target,
+        guesses: Ints,
+        rng: np.random.Generator,
+        knows_many: bool = False,
     ) -> None:
+        """A network that knows many wearers has nothing to learn from the source's labels, which would
+        undo what it knows of how common each class is.
+        """
+        self._source_weight = 0.0 if knows_many else 1.0
         self._network, self._start = network, frozen(network)
         self._corpus, self._target, self._guesses, self._rng = corpus, target, guesses, rng
         # Its label smoothing too: live adaptation is set for the confidence that this gives.
@@ -96,7 +120,7 @@ class Tuning:
         if len(self._rehearsed):
             rehearsed = self._rehearsed[self._rng.integers(len(self._rehearsed), size=batch)]
             drift += REHEARSAL_WEIGHT * self._drift(rehearsed, self._network(rehearsed))
-        return wrong + drift
+        return self._source_weight * wrong + drift
 
     def _drift(self, windows: Tensor, logits: Tensor) -> Tensor:
         """Keeping close to the starting network's answers saves what it knew beyond this source."""
