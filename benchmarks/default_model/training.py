@@ -22,7 +22,7 @@ from edge_har_export.training.layout import manifest_for
 from edge_har_export.training.plan import Plan
 from edge_har_export.training.recipe import ANY_ORIENTATION
 
-STEPS = 16_000
+STEPS = 44_000
 # The last block sees most of a window at once, which is what tells slow steps from a road or a fidget.
 LAYERS = ((48, 5, 1), (64, 5, 2), (64, 3, 1), (64, 5, 2), (96, 7, 2))
 _RECIPE = replace(ANY_ORIENTATION, learning_rate=6e-3, weight_decay=0.08)
@@ -32,7 +32,7 @@ _MIRROR = torch.tensor([1.0, 1, -1, 1, -1, -1, 1, 1])  # left for right, after t
 # Added to the scores. Training shows descents, cycling and jumping far more than a day does, and rest less.
 # It shows the trunk in many guises and the lower leg in one.
 _LABEL_BIAS = {"still": 0.8, "downstairs": -0.45, "cycling": -0.7, "jumping": -0.6}
-_PLACEMENT_BIAS = {"thigh": -0.3, "wrist": 0.9, "lower_leg": 2.5}
+_PLACEMENT_BIAS = {"thigh": -0.6, "wrist": 1.5, "lower_leg": 3.1}
 _ADAPTATION: dict[str, float] = {
     **{"support_weight": 0.3, "own_weight": 0.7, "rest_mps2": 0.35},
     **{"stay": 0.95, "hold": 0.75, "evidence": 0.6, "habit": 0.3, "sharpness": 0.6},
