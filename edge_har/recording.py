@@ -43,8 +43,11 @@ class RecordingWriter:
         self._epoch_s = 0.0
         self._synced_at_s = time.monotonic()
 
-    def write(self, samples: Samples, label: str, has_gyro: bool) -> None:
-        """`has_gyro` keeps columns for a gyro whose unit is not known yet; its cells are empty until then."""
+    def write(self, samples: Samples, label: str | None, has_gyro: bool) -> None:
+        """`has_gyro` keeps columns for a gyro whose unit is not known yet; its cells are empty until then.
+
+        With no `label`, the samples keep their own.
+        """
         if len(samples):
             text = "" if self.rows else self._start(samples, has_gyro)
             self._append(text + self._format(samples, label))
@@ -75,13 +78,20 @@ class RecordingWriter:
         self._unfilled = set(self.channels)
         return _csv_row(["t", *self.channels, "label"])
 
-    def _format(self, samples: Samples, label: str) -> str:
+    def _format(self, samples: Samples, label: str | None) -> str:
         present = [name for name in self.channels if name in samples.channels]
         cells = (_FORMS.get(name.rpartition("_")[2], "%.6g") * (name in present) for name in self.channels)
-        pattern, ending = ",".join(["%.4f", *cells]), _csv_row(["", label])
+        pattern = ",".join(["%.4f", *cells])
+        labels = (
+            [label or ""] * len(samples)
+            if label is not None or samples.labels is None
+            else samples.labels.tolist()
+        )
+        endings = {text: _csv_row(["", text and check_recorded_label(text)]) for text in set(labels)}
         times_s, rows = (samples.t_s + self._epoch_s).tolist(), samples.columns(present).tolist()
         numbers = (pattern % (t_s, *row) for t_s, row in zip(times_s, rows, strict=True))
-        return "".join(text.replace("nan", "") + ending for text in numbers)  # a sensor of several is missing
+        # NaN is one of several sensors that is missing.
+        return "".join(row.replace("nan", "") + endings[k] for row, k in zip(numbers, labels, strict=True))
 
     def _append(self, text: str) -> None:
         try:

@@ -1,4 +1,4 @@
-"""`edge-har record`: save a sensor's samples, with labels that keys switch."""
+"""`edge-har record`: save a sensor's samples, with labels that keys switch, or join files into one."""
 
 import argparse
 import math
@@ -9,11 +9,12 @@ import termios
 import tty
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from edge_har.cli.settings import PLACE, add_flags
-from edge_har.cli.source_options import add_source_arguments
+from edge_har.cli.source_options import add_source_arguments, open_source
 from edge_har.events import Status
 from edge_har.names import printable
 from edge_har.outputs.screen import Progress, minutes_and_seconds, warn
@@ -39,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--seconds", type=float, default=math.inf, help="stop after this long")
     add_flags(parser, *PLACE)
-    add_source_arguments(parser, file=False, required=False)
+    add_source_arguments(parser, required=False)
 
 
 def main(args: argparse.Namespace) -> int:
@@ -49,14 +50,16 @@ def main(args: argparse.Namespace) -> int:
     if not args.seconds > 0 or len(args.label) > len(LABEL_KEYS):
         args.usage_error(f"--seconds must be above 0, and --label given at most {len(LABEL_KEYS)} times")
     labels = dict(zip(LABEL_KEYS, map(check_recorded_label, args.label), strict=False))
-    running = choose_running(args, needs_sensor=True)
+    running = None if args.file else choose_running(args, needs_sensor=True)
     with (
         closing(RecordingWriter(args.out)) as writer,
-        nullcontext(running) if running else open_own(args) as sensor,
+        nullcontext(running) if running else (open_source if args.file else open_own)(args) as sensor,
         _key_presses() as pressed,
         suppress(KeyboardInterrupt),
     ):
-        _record(sensor, writer, labels, pressed, args.seconds)
+        _record(sensor, writer, labels, pressed, args.seconds, is_live=not args.file)
+    for warning in getattr(sensor, "warnings", ()):
+        warn(warning)
     print(printable(writer.summary()))
     return 0
 
@@ -67,12 +70,13 @@ def _record(
     labels: dict[str, str],
     pressed: Callable[[], str],
     seconds: float,
+    is_live: bool,
 ) -> None:
     from edge_har.signal.body import missing_from
 
     choices = {**labels, "0": "", " ": ""}
     legend = "".join(f"{key} {label}   " for key, label in labels.items()) + "0 no label   q stop"
-    label = labels.get(LABEL_KEYS[0], "")
+    label = labels.get(LABEL_KEYS[0], "" if is_live else None)
     start_s: float | None = None
     latest_s, missing = math.inf, list[str]()
     with Interrupts().installed() as interrupts, closing(Progress()) as progress:
@@ -89,12 +93,16 @@ def _record(
                 for name in sorted(set(now) - set(missing)) if start_s is not None else ():
                     warn(f"No samples come from {name}, so its columns are empty until it is back.")
                 missing = now
-            if start_s is None and missing:  # the file's columns are not known until each has been heard
+            if (
+                is_live and start_s is None and missing
+            ):  # the file's columns are not known until each has been heard
                 progress.show("waiting", f"Waiting for {' and '.join(missing)}. {sensor.info.describe()}")
                 continue
             start_s = float(item.t_s[0]) if start_s is None and len(item) else start_s
             # A microsecond short, so that rounding cannot add a row to a whole number of seconds.
             kept = item[: int(item.t_s.searchsorted((start_s or 0.0) + seconds - 1e-6))]
+            if not is_live and kept.epoch_s is None:
+                kept = replace(kept, epoch_s=0.0)  # today's date would be a false one
             info = sensor.info
             with interrupts:
                 writer.write(kept, label, info.has_gyro)

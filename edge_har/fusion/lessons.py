@@ -25,10 +25,12 @@ def lesson_for(name: str, lesson: Lesson) -> Lesson | None:
 
 
 def taking_part(samples: Samples, is_gesture: bool) -> dict[str, Samples]:
-    """The sensors' own samples, from the one that moves most.
+    """The sensors' own samples, from the one that moves most; none if one is plainly the main one.
 
     A thigh that stood by while an arm was taught an exercise would take all standing for that exercise.
     """
+    if samples.has(ACC):
+        return {}
     whole = whole_rows(samples)
     each = {name: one_sensor(whole, name) for name in sensors_in(whole.channels)} if len(whole) else {}
     spreads = {name: float(np.sqrt(own.columns(ACC).var(axis=0).sum())) for name, own in each.items()}

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _LONGEST_WAIT_S = 6.0  # for a sensor that sends in bursts; one that has gone is not waited for
 _IDLE_S = 0.5
 _SOON_S = 0.06  # sensors that are due this soon are polled now, which saves waking again
+_OFFBEAT = 0.93  # polls in step with a sensor's bursts would always find them equally late
 _DIALLING_S = 0.02  # a poll that takes longer is left to finish aside
 _REDATE_S = 0.3
 _JUMP_S = 0.5  # a greater change in a clock's offset is made at once
@@ -60,6 +61,9 @@ class Body(Source):
     @property
     def warnings(self) -> list[str]:
         return [f"{name}: {text}" for name, source in self.sensors.items() for text in source.warnings]
+
+    def each(self) -> Mapping[str, Source]:
+        return self.sensors
 
     def withheld(self, start_s: float, end_s: float) -> tuple[State, str] | None:
         return None
@@ -192,7 +196,8 @@ class _Feed:
             if self._error:
                 raise self._error
             items, self._dialling = self._items, None
-        self.due_s = math.inf if source.has_ended else source.due_s()
+        now_s = source.clock.monotonic()
+        self.due_s = math.inf if source.has_ended else now_s + _OFFBEAT * (source.due_s() - now_s)
         return items
 
     def on_board_clock(self, t_s: F64) -> F64:

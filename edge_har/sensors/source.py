@@ -1,7 +1,7 @@
 """What sensors and files have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeVar
 
@@ -77,6 +77,10 @@ class Source(ABC):
     def warnings(self) -> list[str]:
         """What a person should be told once the source has been read, such as what was skipped."""
         return []
+
+    def each(self) -> "Mapping[str, Source]":
+        """Its sensors by name, to be read in its place. One alone has no name."""
+        return {"": self}
 
     def withheld(self, start_s: float, end_s: float) -> tuple[State, str] | None:
         """Why samples between these times were kept back, if any were."""

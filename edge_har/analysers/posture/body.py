@@ -35,6 +35,7 @@ class BodyPosture:
                         self._each[name] = Motions(self._manifest), Posture(self._manifest)
                     if not postures or own.placement in _TELLING:
                         motions, posture = self._each[name]
+                        own.measures.update(event.prediction.measures)  # steps show what is a real walk
                         transitions = posture.push(samples, [motions.of(own, window, event.role)])
                         found += [] if postures else transitions
                         postures.append(own.measures["posture"])

@@ -7,14 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
+from edge_har.arrays import F64
 from edge_har.errors import EdgeHarError
 from edge_har.events import Status
-from edge_har.names import MOST_SENSORS
 from edge_har.sensors.body import Body, about
+from edge_har.sensors.files.loggers import LoggerFile
 from edge_har.sensors.files.source import FileSource
-from edge_har.sensors.named import name_for
 from edge_har.sensors.overrides import Overrides
 from edge_har.sensors.source import Source, SourceInfo
+from edge_har.signal.alignment import Line, align, movement
 from edge_har.signal.body import Joiner, one_sensor, sensors_in
 from edge_har.signal.samples import ACC, GRAVITY_MPS2, Samples
 
@@ -23,7 +24,6 @@ _ONE_CLOCK_S = 60.0  # undated times that start closer together than this are ta
 
 class FileBody(Body):
     live = False
-    logger = None
     sensors: Mapping[str, FileSource]
 
     def __init__(self, sensors: Mapping[str, FileSource], whole: Path | None = None) -> None:
@@ -31,6 +31,7 @@ class FileBody(Body):
         super().__init__(sensors)
         self._whole = whole
         self._notes: list[str] = []
+        self._guessed: set[str] = set()  # the sensors whose start nothing tells
 
     @property
     def info(self) -> SourceInfo:
@@ -38,7 +39,15 @@ class FileBody(Body):
 
     @property
     def warnings(self) -> list[str]:
-        return super().warnings + self._notes
+        guess = (
+            f"The files share no clock, so {' and '.join(sorted(self._guessed))} must start with the first. "
+            "If not, date each, as in NAME=PATH,start-time=2027-01-31T09:00:05"
+        )
+        return super().warnings + self._notes + [guess] * bool(self._guessed)
+
+    @property
+    def logger(self) -> LoggerFile | None:
+        return next((source.logger for source in self.sensors.values() if source.logger), None)
 
     @property
     def share_read(self) -> float:
@@ -49,23 +58,50 @@ class FileBody(Body):
         tracks, streams = self._joiner.tracks, {name: self._blocks(name) for name in self.sensors}
         firsts = {name: next(stream) for name, stream in streams.items()}
         starts_s, epoch_s = self._starts_s(firsts)
+        lines = self._aligned(starts_s)
+        zero_s = min(line.offset_s for line in lines.values())
+        epoch_s = None if epoch_s is None else epoch_s + zero_s
         for name, first in firsts.items():
             with about(name):
-                self._add(name, first, first.t_s + starts_s[name])
+                self._add(name, first, lines[name].at(first.t_s) - zero_s)
         while streams:
             name = min(streams, key=lambda name: tracks[name].last_s)
             yield from self._joined(tracks[name].last_s, epoch_s)
             if (samples := next(streams[name], None)) is None:
                 del streams[name]
             else:
-                self._add(name, samples, samples.t_s + starts_s[name])
+                self._add(name, samples, lines[name].at(samples.t_s) - zero_s)
         yield from self._joined(math.inf, epoch_s)
-        if max(starts_s.values()) > min(track.last_s for track in tracks.values()):
+        if max(line.offset_s for line in lines.values()) - zero_s > min(
+            track.last_s for track in tracks.values()
+        ):
             self._notes.append("One recording ends before another starts. Check that they are of one outing.")
 
     def _blocks(self, name: str) -> Iterator[Samples]:
         with about(name):
             yield from self.sensors[name]
+
+    def _aligned(self, starts_s: Mapping[str, float]) -> dict[str, Line]:
+        """Each sensor's clock against the first's, as the movement that they share shows it."""
+        lines = {name: Line(start_s) for name, start_s in starts_s.items()}
+        first, *others = self.sensors
+        if not others or not all(one.can_repeat for one in self.sensors.values()):
+            return lines
+        reference = self._movement(first)
+        for name in others:
+            given = Line(starts_s[name] - starts_s[first])
+            if (found := align(self._movement(name), reference, given)) != given:
+                lines[name] = Line(found.offset_s + starts_s[first], found.drift)
+                self._notes.append(
+                    f"{name} is aligned with {first} by their movement: its times are moved by "
+                    f"{found.offset_s - given.offset_s:+.1f} s, and stretched by {found.drift:+.3%}."
+                )
+                self._guessed.discard(name)
+        return lines
+
+    def _movement(self, name: str) -> F64:
+        with about(name), self.sensors[name].again() as source:
+            return movement(source)
 
     def _starts_s(self, firsts: Mapping[str, Samples]) -> tuple[dict[str, float], float | None]:
         """When each sensor's own time starts on the body's clock, and the date at which that one starts."""
@@ -80,32 +116,20 @@ class FileBody(Body):
             return {name: date_s - epoch_s for name, date_s in dates_s.items()}, epoch_s
         if not dates_s and max(ticks_s.values()) - min(ticks_s.values()) < _ONE_CLOCK_S:
             return {name: tick_s - min(ticks_s.values()) for name, tick_s in ticks_s.items()}, None
-        undated = ", ".join(name for name in firsts if name not in dates_s)
-        self._notes.append(
-            f"The files share no clock, so {undated} are taken to start with the first. "
-            "If they did not, date each: NAME=PATH,start-time=2027-01-31T09:00:05"
-        )
+        self._guessed = {name for name in [*firsts][0 if dates_s else 1 :] if name not in dates_s}
         return {name: dates_s.get(name, epoch_s or 0.0) - (epoch_s or 0.0) for name in firsts}, epoch_s
 
 
 def open_whole(path: Path, overrides: Overrides, wanted: Sequence[str]) -> Source:
     """A file's one sensor, or all if it holds several. Columns that serve as they are, are left so."""
     source = FileSource(path, overrides)
-    if overrides.sensor or not 1 < len(held := source.sensors_held()) <= MOST_SENSORS:
-        return source
-    names = {name_for(sensor): sensor for sensor in held}
-    if len(names) < len(held) or "" in names:
-        names = {f"sensor_{number}": sensor for number, sensor in enumerate(held, 1)}
-    if _serves(path, overrides, wanted):
-        return source
-    each = {name: FileSource(path, replace(overrides, sensor=sensor)) for name, sensor in names.items()}
-    return FileBody(each, path)
+    return source if len(each := source.each()) < 2 or _serves(source, wanted) else FileBody(each, path)
 
 
-def _serves(path: Path, overrides: Overrides, wanted: Sequence[str]) -> bool:
+def _serves(whole: FileSource, wanted: Sequence[str]) -> bool:
     """Whether it has columns for each sensor, which are those `wanted`, or are a recording's in its units."""
     try:
-        with FileSource(path, overrides) as source:
+        with whole.again() as source:
             first = next(iter(source))
     except EdgeHarError:
         return False

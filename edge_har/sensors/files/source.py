@@ -8,10 +8,12 @@ from pathlib import Path
 
 from edge_har.errors import EdgeHarError
 from edge_har.events import State, Status
+from edge_har.names import MOST_SENSORS
 from edge_har.sensors.decoder import Block
 from edge_har.sensors.files import FileReader, open_bytes
 from edge_har.sensors.files.loggers import LoggerFile, logger_file
 from edge_har.sensors.interpreter import Interpreter
+from edge_har.sensors.named import name_for
 from edge_har.sensors.overrides import Overrides
 from edge_har.sensors.problem import Problem
 from edge_har.sensors.source import Source, SourceInfo
@@ -60,12 +62,29 @@ class FileSource(Source):
         reader = self.logger or (self._reader if self._path.suffix.lower() != ".zip" else None)
         return reader.bytes_read / self._path.stat().st_size if reader and self._path.is_file() else 0.0
 
-    def sensors_held(self) -> list[str]:
+    @property
+    def can_repeat(self) -> bool:
+        """A pipe is read only once."""
+        return self._path.is_file() or self._path.is_dir()
+
+    def again(self) -> "FileSource":
+        """Another reader of the same file, from its start."""
+        return FileSource(self._path, self._overrides)
+
+    def each(self) -> "dict[str, FileSource]":
+        if not 1 < len(held := self._sensors_held()) <= MOST_SENSORS:
+            return {"": self}
+        names = {name_for(sensor): sensor for sensor in held}
+        if len(names) < len(held) or "" in names:
+            names = {f"sensor_{number}": sensor for number, sensor in enumerate(held, 1)}
+        return {k: FileSource(self._path, replace(self._overrides, sensor=v)) for k, v in names.items()}
+
+    def _sensors_held(self) -> list[str]:
         """Their names, if the file starts with several and none is plainly the main one."""
-        if not self._path.is_file() or self._path.suffix.lower() in _ONE_SENSOR:  # a pipe is read only once
+        if self._overrides.sensor or not self._path.is_file() or self._path.suffix.lower() in _ONE_SENSOR:
             return []
         try:
-            with FileSource(self._path, self._overrides) as peek:
+            with self.again() as peek:
                 first = next(peek._blocks(), None)
         except EdgeHarError as error:
             return sensors_listed(str(error))

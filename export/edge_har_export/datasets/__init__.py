@@ -49,7 +49,8 @@ def load_dataset(
     """Load everyone below `path`, or only `people`.
 
     DSADS comes as five sensors of six channels, or with `all_units` as one of 45. The user's own recordings
-    are opened with `overrides`; unless `labelled`, their labels are not looked at.
+    are opened with `overrides`; unless `labelled`, their labels are not looked at. Those of several sensors
+    stay whole, and with `all_units` lose the times at which any is missing.
     """
     root = Path(path).expanduser().absolute()
     if not root.exists():
@@ -67,7 +68,7 @@ def load_dataset(
         everyone = folder.find_people(root, paths)
         _check_people(wanted or [], everyone, root)
         return folder.load(
-            {person: everyone[person] for person in wanted or everyone}, labelled, overrides or {}
+            {person: everyone[person] for person in wanted or everyone}, labelled, overrides or {}, all_units
         )
     module, files = public[0]
     if wanted is not None and "person" in files[0].fields:
@@ -75,7 +76,7 @@ def load_dataset(
         files = [file for file in files if file.person in wanted]
     dataset: Dataset = module.load(files)
     if module is dsads and not all_units:
-        dataset = dsads.each_unit(dataset)
+        dataset = dataset.each_sensor()
     if wanted is None:
         return dataset
     _check_people(wanted, dataset.people, root)

@@ -9,6 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from edge_har.arrays import F32, F64, Texts
+from edge_har.signal.body import one_sensor, sensors_in, whole_rows
 from edge_har.signal.samples import ACC, GYRO, Samples
 
 Classes: TypeAlias = tuple[str, ...]
@@ -26,6 +27,12 @@ class Recording:
     @property
     def labels(self) -> Texts:
         return labels_of(self.samples)
+
+    def each_sensor(self) -> list["Recording"]:
+        if self.samples.has(ACC) or not (names := sensors_in(self.samples.channels)):
+            return [self]
+        each = {name: whole_rows(one_sensor(self.samples, name)) for name in names}
+        return [replace(self, samples=own, placement=name) for name, own in each.items() if len(own) > 1]
 
 
 @dataclass(frozen=True)
@@ -87,6 +94,10 @@ class Dataset:
             recordings=[part for part in self.recordings if part.person in people],
             windows=[part for part in self.windows if part.person in people],
         )
+
+    def each_sensor(self) -> "Dataset":
+        """With each of a body's several sensors as a recording of its own, placed by its name."""
+        return replace(self, recordings=[one for whole in self.recordings for one in whole.each_sensor()])
 
     def without(self, people: Collection[str]) -> "Dataset":
         return self.only(set(self.people) - set(people))

@@ -1,6 +1,5 @@
 """Daily and Sports Activities: five units on the body, 25 Hz, in segments of five seconds."""
 
-from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
@@ -53,16 +52,6 @@ def load(files: list[Found]) -> Dataset:
     return Dataset("dsads", CREDIT, recordings, one_activity_a_file=True, default_labels=labels)
 
 
-def each_unit(dataset: Dataset) -> Dataset:
-    """The same set, with every unit as a six-channel sensor of its own."""
-    recordings = [
-        replace(whole, samples=_unit(whole.samples, placement), placement=placement)
-        for whole in dataset.recordings
-        for placement in PLACEMENTS
-    ]
-    return replace(dataset, recordings=recordings)
-
-
 def read_segment(path: Path) -> F32:
     """Up to 125 × 45 values: person 1's stairs are padded with rows of zeros, which are dropped."""
     rows = read_table(path, delimiter=",", usecols=range(len(CHANNELS)))
@@ -80,8 +69,3 @@ def _joined(files: list[Found], activity: str) -> Samples:
     ]
     values = np.concatenate(segments)
     return Samples(np.concatenate(t_s), values, CHANNELS, labels=repeated(activity, len(values)))
-
-
-def _unit(samples: Samples, placement: str) -> Samples:
-    values = samples.columns([f"{placement}_{axis}" for axis in ACC + GYRO])
-    return replace(samples, values=np.ascontiguousarray(values), channels=ACC + GYRO)

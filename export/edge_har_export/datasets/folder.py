@@ -4,15 +4,18 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import compress, groupby
 from pathlib import Path
+
+import numpy as np
 
 from edge_har.arrays import Texts
 from edge_har.errors import EdgeHarError
 from edge_har.names import check_name
 from edge_har.outputs.screen import warn
-from edge_har.sensors import Hints, open_file
-from edge_har.signal.samples import Samples
+from edge_har.sensors import Hints, open_files
+from edge_har.signal.body import sensors_in, whole_rows
+from edge_har.signal.samples import ACC, Samples
 from edge_har_export.datasets.dataset import Dataset, Recording, label_runs, repeated
 from edge_har_export.datasets.label_file import has_label_heading, labels_from_file
 
@@ -48,7 +51,9 @@ def find_people(root: Path, paths: Sequence[Path]) -> dict[str, list[Path]]:
     return people
 
 
-def load(people: Mapping[str, Sequence[Path]], labelled: bool, hints: Hints) -> Dataset:
+def load(
+    people: Mapping[str, Sequence[Path]], labelled: bool, hints: Hints, all_units: bool = False
+) -> Dataset:
     recordings = []
     for person, paths in people.items():
         exports = _exports(paths)
@@ -56,7 +61,7 @@ def load(people: Mapping[str, Sequence[Path]], labelled: bool, hints: Hints) -> 
         found = list(dict.fromkeys(_recording_of(path, exports) for path in paths if path not in label_files))
         beside = _paired(found, label_files if labelled else [])
         for path in found:
-            samples = _read(path, hints)
+            samples = _read(path, hints, all_units)
             labels = _labels(samples, path, beside.get(path), person) if labelled else None
             recordings.append(
                 Recording(check_name(person, "name"), path.name, replace(samples, labels=labels))
@@ -136,8 +141,8 @@ def _labels(samples: Samples, path: Path, label_file: Path | None, person: str) 
     return repeated(label_from_name(path, person), len(samples))
 
 
-def _read(path: Path, hints: Hints) -> Samples:
-    with open_file(path, **hints) as source:
+def _read(path: Path, hints: Hints, all_units: bool) -> Samples:
+    with open_files(path, channels=() if all_units else ACC, **hints) as source:
         blocks = list(source)
     for warning in source.warnings:
         warn(f"{path}: {warning}")
@@ -148,7 +153,17 @@ def _read(path: Path, hints: Hints) -> Samples:
     for block in blocks:
         lengths[block.channels] += len(block)
     usual = lengths.most_common(1)[0][0]
-    return Samples.join([block for block in blocks if block.has(usual)])
+    samples = Samples.join([block for block in blocks if block.has(usual)])
+    if samples.has(ACC) or not sensors_in(usual):
+        return samples
+    if not all_units:
+        filled = tuple(compress(usual, map(np.any, np.isfinite(samples.values.T))))
+        return replace(samples, values=samples.columns(filled), channels=filled)
+    if len(whole := whole_rows(samples)) < 2:
+        raise EdgeHarError(f"{path} holds no time at which all its sensors work. Move it out of the folder.")
+    if empty := [name for name in usual if name not in whole.channels]:
+        warn(f"{path}: {', '.join(empty)} are mostly empty, so they are left out.")
+    return whole
 
 
 def _spelt_alike(recordings: Sequence[Recording]) -> Iterator[Recording]:
