@@ -132,6 +132,8 @@ class Monitor:
         packets, brought = self.link.read(), self.link.brought
         self._readable_s = now_s + sum(len(packet.data) for packet in packets) / self.link.most_bytes_per_s
         changes = self.senders.changes
+        if self.link.patience_s and not self.senders.has_heard:
+            self._searching_s = now_s
         packets = self.senders.admit(packets, now_s, max(_SILENCE_S, self._pause_s))
         if self.senders.changes > changes:
             self.is_flowing, self._heard, self._searching_s = False, "", now_s

@@ -140,3 +140,25 @@ def test_root_installs_with_the_ports_own_group_and_a_secret(machine):
     wait_for(lambda: machine.attempt("grep running /home/pi/seen").returncode == 0, "the action")
     wait_for(lambda: "false failed" in machine.run(f"journalctl --quiet --unit {unit}"), "its failure")
     machine.run(f"{EDGE_HAR} service uninstall --name wrist")
+
+
+def test_wireless_links_work_in_the_sandbox(machine):
+    """The machine has no network but its own loopback."""
+    unit, token = "edge-har@hip-wrist-ankle.service", "kept-from-an-earlier-run"
+    machine.run(
+        f"mkdir -p /root/.local/state/edge-har; echo {token} > /root/.local/state/edge-har/push-token"
+    )
+    devices = "--device hip=http://0.0.0.0:8000 --device wrist=ble://Feather --device ankle=udp://:1399"
+    assert f":8000/{token}\n" in machine.run(f"{EDGE_HAR} service install {devices} 2>&1") + "\n"
+    assert machine.run(f"stat -c %U /proc/{shown(machine, 'MainPID', unit)}") == "edge-har"
+    machine.run(
+        f"{PYTHON} -m tests.service.wireless_body http://127.0.0.1:8000/{token} 1399 >/root/out 2>&1 &"
+    )
+
+    def journal():
+        return machine.run(f"journalctl --quiet --output=cat --unit {unit}")
+
+    for found in ("8000: json", "Feather: bridge", "1399: bridge", "activity walking"):
+        wait_for(lambda found=found: found in journal(), found)
+    assert token not in journal()
+    machine.run(f"{EDGE_HAR} service uninstall --device ble://Feather")

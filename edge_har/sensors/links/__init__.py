@@ -39,7 +39,7 @@ class BoardClock(Protocol):
 
 
 class Packet(NamedTuple):
-    data: bytes  # none says that this sender has left
+    data: bytes  # empty if this sender has left
     sender: str
     arrival_s: float  # on the monotonic clock
 
@@ -85,6 +85,7 @@ class Link(ABC):
     baud: int | None = None
     tunings = 1  # how many settings, such as bauds, `retune` goes through until the bytes make sense
     # A device that had to be set up, as a chip is, brings its name and decoder in place of detection.
+    # That decoder is fed one packet at a time.
     brought: tuple[str, Decoder] | None = None
 
     def __init__(self, device: str, options: LinkOptions) -> None:
@@ -101,6 +102,7 @@ class Link(ABC):
     def close(self) -> None: ...  # noqa: B027
 
     def access(self) -> Access:
+        """What a service's sandbox must allow; by default, no network, group or file."""
         return Access(self.device)
 
     def retune(self) -> None: ...  # noqa: B027
