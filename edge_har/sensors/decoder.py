@@ -1,7 +1,7 @@
 """What every decoder offers: bytes in, blocks of readings out, and no I/O."""
 
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 from edge_har.arrays import F64, Texts
 from edge_har.signal.units import Unit
@@ -43,6 +43,9 @@ class Block:
     values: F64  # readings × channels
     ticks: F64 | None = None  # device time or a sample counter, still wrapped
     labels: Texts | None = None
+
+
+Arrivals: TypeAlias = dict[float, list[Block]]  # by when they came, on the monotonic clock
 
 
 class Decoder(Protocol):

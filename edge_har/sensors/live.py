@@ -8,7 +8,7 @@ import numpy as np
 
 from edge_har.errors import EdgeHarError
 from edge_har.events import Status
-from edge_har.sensors.calibration.order import Arrivals, Reorderer
+from edge_har.sensors.decoder import Arrivals
 from edge_har.sensors.interpreter import Interpreter
 from edge_har.sensors.links import BoardClock, Link
 from edge_har.sensors.monitor import Monitor
@@ -37,7 +37,11 @@ class LiveSource(Source):
         self.interpreter = Interpreter(overrides, live=True)
         self._link, self.clock, self._patient = link, link.options.clock, patient
         self._monitor = Monitor(link, overrides, patient=patient)
-        self._order = Reorderer() if link.has_messages else None
+        self._order = None
+        if link.has_messages:
+            from edge_har.sensors.calibration.order import Reorderer
+
+            self._order = Reorderer()
         self.patience_s = link.patience_s
         self._epoch_s, self._searches, self._note = 0.0, 1, ""
         self._is_closed = self._has_passed = self._is_paused = False

@@ -4,7 +4,7 @@ from itertools import groupby
 
 from edge_har.errors import EdgeHarError
 from edge_har.events import State
-from edge_har.sensors.decoder import Block
+from edge_har.sensors.decoder import Arrivals
 from edge_har.sensors.formats.detection import Detector
 from edge_har.sensors.links import AbsentError, Link, RefusedError
 from edge_har.sensors.overrides import Overrides
@@ -48,7 +48,7 @@ class Monitor:
         decoder = self.link.brought[1] if self.link.brought else self.detector
         return decoder.dropped_bytes + self.senders.skipped_bytes
 
-    def poll(self, now_s: float) -> dict[float, list[Block]]:
+    def poll(self, now_s: float) -> Arrivals:
         """The readings that have come, by their time of arrival."""
         if self.fault:
             self._open(now_s, patient=True)
@@ -128,7 +128,7 @@ class Monitor:
         self.detector.restart()
         self._byte_s = self._searching_s = self._opened_s = now_s
 
-    def _read(self, now_s: float) -> dict[float, list[Block]]:
+    def _read(self, now_s: float) -> Arrivals:
         packets, brought = self.link.read(), self.link.brought
         self._readable_s = now_s + sum(len(packet.data) for packet in packets) / self.link.most_bytes_per_s
         changes = self.senders.changes
@@ -139,7 +139,7 @@ class Monitor:
             self.is_flowing, self._heard, self._searching_s = False, "", now_s
             self.detector.restart()
         self.polled_bytes, decoder = 0, brought[1] if brought else self.detector
-        arrivals: dict[float, list[Block]] = {}
+        arrivals: Arrivals = {}
         for arrival_s, run in groupby(packets, lambda packet: packet.arrival_s):
             chunks = [packet.data for packet in run]
             self.polled_bytes += sum(map(len, chunks))

@@ -4,13 +4,11 @@ import heapq
 import math
 from collections import deque
 from itertools import groupby
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
-from edge_har.sensors.decoder import Block, Layout
-
-Arrivals: TypeAlias = dict[float, list[Block]]
+from edge_har.sensors.decoder import Arrivals, Block, Layout
 
 _LEAST_HOLD_S, _MOST_HOLD_S = 0.5, 3.0
 _HOLE_STEPS = 1.6
@@ -115,9 +113,7 @@ class Reorderer:
         if not held:
             return
         due_s = now_s - min(_LEAST_HOLD_S + self._delay_s, _MOST_HOLD_S)
-        usual = (
-            sorted(self._steps)[(len(self._steps) - 1) // 2] if len(self._steps) >= _LEAST_STEPS else math.inf
-        )
+        usual = sorted(self._steps)[len(self._steps) // 2] if len(self._steps) >= _LEAST_STEPS else math.inf
         while held:
             row = held[0]
             step = row.place - self._last

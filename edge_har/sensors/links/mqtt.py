@@ -1,13 +1,14 @@
 """A topic at `mqtt[s]://[USER@]HOST[:PORT]/TOPIC`. It is only ever subscribed to."""
 
 import os
+import select
 import ssl
 from contextlib import suppress
 from typing import Any
 
 from edge_har.broker import new_client, read_broker
 from edge_har.errors import EdgeHarError, needs_extra
-from edge_har.sensors.links import AbsentError, Access, LinkOptions, RefusedError
+from edge_har.sensors.links import AbsentError, Access, LinkOptions, RefusedError, background
 from edge_har.sensors.links.background import Call, DiallingLink
 from edge_har.sensors.links.listening import is_loopback
 
@@ -68,7 +69,8 @@ class MqttLink(DiallingLink):
         try:
             client.connect(broker.host, broker.port, _KEEPALIVE_S)
             while not (call.ending.is_set() or refusals) and client.loop(0.25) == MQTT_ERR_SUCCESS:
-                pass
+                if (peer := client.socket()) and not select.select([peer], [], [], 0)[0]:
+                    call.ending.wait(background.GATHER_S)
         except OSError as error:
             cause = error.strerror or "no answer"
             check = "the host's name and --mqtt-ca-file" if isinstance(error, ssl.SSLError) else check

@@ -62,6 +62,7 @@ class Air(Wire):
             return self.link
 
         monkeypatch.setattr(background.Inbox, "put", counted)
+        monkeypatch.setattr(background, "GATHER_S", 0)
         monkeypatch.setattr("edge_har.sensors.links.make_link", remembered)
 
     @property

@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import selectors
 import threading
+import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from contextlib import suppress
@@ -16,6 +18,8 @@ from bleak.exc import BleakError
 from dbus_fast import BusType, Message, MessageType, unpack_variants
 from dbus_fast.aio import MessageBus
 from dbus_fast.errors import AuthError, DBusError
+
+from edge_har.sensors.links import background
 
 T = TypeVar("T")
 
@@ -33,6 +37,16 @@ class Heard(NamedTuple):
     device: BLEDevice
 
 
+class _Unhurried(selectors.DefaultSelector):
+    """Lets notifications gather."""
+
+    def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
+        if (ready := super().select(0)) or timeout == 0:
+            return ready
+        time.sleep(rest_s := background.GATHER_S if timeout is None else min(background.GATHER_S, timeout))
+        return super().select(None if timeout is None else timeout - rest_s)
+
+
 def submit(work: Coroutine[Any, Any, T]) -> Future[T]:
     with _starting:
         return asyncio.run_coroutine_threadsafe(work, _loop())
@@ -42,7 +56,7 @@ def submit(work: Coroutine[Any, Any, T]) -> Future[T]:
 def _loop() -> asyncio.AbstractEventLoop:
     for library in ("bleak", "dbus_fast"):  # their warnings would tear the terminal's frame
         logging.getLogger(library).addHandler(logging.NullHandler())
-    loop = asyncio.new_event_loop()
+    loop = asyncio.SelectorEventLoop(_Unhurried())
     threading.Thread(target=loop.run_forever, name="bluetooth", daemon=True).start()
     return loop
 
