@@ -109,7 +109,7 @@ class Reorderer:
                     self._delay_s = max(self._delay_s, arrival_s - after.arrival_s)
 
     def _release(self, now_s: float, ready: Arrivals) -> None:
-        held, rows = self._held, []
+        held, rows = self._held, list[_Row]()
         if not held:
             return
         due_s = now_s - min(_LEAST_HOLD_S + self._delay_s, _MOST_HOLD_S)

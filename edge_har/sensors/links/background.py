@@ -9,7 +9,7 @@ from edge_har.errors import EdgeHarError
 from edge_har.sensors.links import READ_BYTES, AbsentError, Packet, WirelessLink
 
 MOST_MESSAGE_BYTES = 1_000_000
-GATHER_S = 0.08  # a thread rests this long when nothing is waiting: waking for each message costs more
+GATHER_S = 0.1  # a thread rests this long when nothing is waiting: waking for each message costs more
 _MOST_WAITING_BYTES = 4_000_000
 _OVERHEAD_BYTES = 128  # so that tiny messages are bounded too
 _RETRY_S = 1.0

@@ -18,6 +18,7 @@ with needs_extra("mqtt", "An MQTT sensor"):
 
 _DEFAULT_TOPIC = "sensor-logger"
 _KEEPALIVE_S = 10
+_MOST_AT_ONCE = 256
 _NOT_LET_IN = (134, 135)  # a bad name or password; not authorised
 
 
@@ -69,7 +70,7 @@ class MqttLink(DiallingLink):
         try:
             client.connect(broker.host, broker.port, _KEEPALIVE_S)
             while not (call.ending.is_set() or refusals) and client.loop(0.25) == MQTT_ERR_SUCCESS:
-                if (peer := client.socket()) and not select.select([peer], [], [], 0)[0]:
+                if _has_drained(client):
                     call.ending.wait(background.GATHER_S)
         except OSError as error:
             cause = error.strerror or "no answer"
@@ -81,3 +82,12 @@ class MqttLink(DiallingLink):
         if refusals:
             raise RefusedError(f"The broker {broker} refused {refusals[0]}.")
         raise AbsentError(f"The broker {broker} cannot be read ({cause}); waiting for it. Check {check}.")
+
+
+def _has_drained(client: Client) -> bool:
+    """Read what is waiting, which is cheaper than a whole turn of paho's loop for each message."""
+    for _ in range(_MOST_AT_ONCE):
+        if not (peer := client.socket()) or not select.select([peer], [], [], 0)[0]:
+            return True
+        client.loop_read()
+    return False

@@ -121,6 +121,15 @@ def test_idle_connections_make_room_and_never_displace_the_sensor(stand_in, air)
     assert open_now == [tcp.MOST_CONNECTIONS]
 
 
+def test_a_flood_is_read_no_faster_than_the_limit(stand_in, air, monkeypatch):
+    monkeypatch.setattr(tcp, "READ_BYTES", 1000)
+    monkeypatch.setattr(tcp.TcpLink, "most_bytes_per_s", 2000)
+    sensor = stand_in(Tcp)
+    sensor.form = "witmotion-28"
+    air.at(0, sensor.arrive, lambda: sensor.send(b"".join(one for _, one in sensor.messages(WALK))))
+    assert air.listen(5, sensor.device).info.samples * 28 == pytest.approx(10_000, abs=1500)
+
+
 @pytest.mark.parametrize("scheme", ["udp", "tcp", "http"])
 def test_with_no_host_only_loopback_is_listened_on_and_a_port_has_one_reader(scheme):
     port = free_port()
