@@ -13,9 +13,10 @@ from edge_har.events import Bout, Stretch
 from edge_har.moves import ExerciseSet, Gesture, Repetition
 from edge_har.outputs.web.access import TOKEN_VARIABLE
 from edge_har.sensors.simulator import simulate
-from tests.cli.commands import DEADLINE_S, running
+from tests.cli.commands import DEADLINE_S, running, wait_for
 from tests.outputs.events import emit_all, prediction, status
 from tests.outputs.web.wearer import Wearer
+from tests.teaching.hand import making
 
 LABEL = "<b>a/#+</b> 🏃\u200d♀️\xa0می\u200cدوم"
 CUT_OFF = """[...document.querySelectorAll("html, header, #now *, .name")]
@@ -227,6 +228,29 @@ def test_each_wearer_has_their_own_lessons_and_days(page, tmp_path):
             expect(minutes).to_contain_text("upstairs2.0 min")
             expect(minutes).not_to_contain_text("running")
             expect(page.locator("#taught")).to_contain_text("squat")
+
+
+def test_a_gesture_taught_from_the_page_runs_an_action_and_squats_are_counted(page, tmp_path):
+    seen = tmp_path / "seen"
+    note = f"sh -c 'echo $EDGE_HAR_WEARER $EDGE_HAR_EVENT $EDGE_HAR_LABEL >> {seen}'"
+    with (
+        Wearer(making(["flick"] * 9)[0]) as wearer,
+        serving(wearer, 0, "--on", "gesture", note, "--on", "set", note) as (_, url),
+    ):
+        page.goto(url)
+        expect(page.locator("#badge")).to_have_text("Live")
+        teach(page, "flick", "Gesture")
+        expect(page.locator("#lesson")).to_contain_text("Learnt the gesture flick")
+        expect(page.locator("#gesture")).to_have_text("flick")
+        wearer.do("squatting")
+        teach(page, "squat")
+        expect(page.locator("#count")).to_have_text(re.compile(r"\d+ × squat"))
+        page.get_by_label("New wearer").fill("bo")
+        press(page, "Add")
+        wait_for(lambda: "set" in seen.read_text(), "the set")
+        expect(page.locator("#activity")).not_to_have_text(re.compile("squat|Listening"))
+        expect(page.locator("#count")).to_have_text("\N{EN DASH}")
+    assert set(seen.read_text().splitlines()) == {"default gesture flick", "default set squat"}
 
 
 @pytest.fixture

@@ -20,6 +20,7 @@ class Wearer:
     def do(self, activity):
         """An activity by its name, or samples, over and over."""
         rows = (simulate([(activity, 60)]) if isinstance(activity, str) else activity).values.tolist()
+        rows = [(row + [0.0] * 3)[:6] for row in rows]  # some have no gyro
         self._rows = itertools.cycle([",".join(f"{value:.3f}" for value in row) for row in rows])
 
     def __enter__(self):
