@@ -50,6 +50,7 @@ def test_changes_state_and_availability(broker, heard):
         "time": "2027-01-02T12:00:05.000Z",
         "label": "walking",
         "confidence": 0.9,
+        "placement": None,
         "previous": {
             "type": "bout",
             "label": "still",
