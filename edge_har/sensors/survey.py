@@ -69,6 +69,7 @@ def survey(source: Source, listen_s: float) -> Report:
     """Read a file through, or listen to a sensor until it has given `listen_s` of samples."""
     kept = source.interpreter.watcher = _Kept()
     problems = _listen(source, listen_s)
+    source.interpreter.calibrator.recheck()  # counts the losses of the stretch that was cut short
     info, unit = source.info, source.interpreter.calibrator.acc_unit
     acc = kept.acc * unit.to_si if unit and len(kept.acc) else None
     if acc is not None and acc.any():

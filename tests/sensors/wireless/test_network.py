@@ -16,9 +16,11 @@ import segno
 
 from benchmarks.mosquitto import free_port
 from edge_har.errors import EdgeHarError
+from edge_har.sensors import open_sensor
 from edge_har.sensors.links import AbsentError, LinkOptions, invitation, listening, make_link, tcp
 from edge_har.sensors.links import http as push
 from edge_har.sensors.simulator import simulate
+from edge_har.sensors.survey import survey
 from edge_har.signal.samples import Samples
 from tests.cli.commands import edge_har, running, wait_for
 from tests.outputs.mqtt.test_broker import secure  # noqa: F401
@@ -119,6 +121,16 @@ def test_idle_connections_make_room_and_never_displace_the_sensor(stand_in, air)
     air.at(6, lambda: open_now.append(len(air.link._peers)))
     assert_is_part_of(joined(air.listen(7, sensor.device)), WALK, least=250)
     assert open_now == [tcp.MOST_CONNECTIONS]
+
+
+def test_probe_counts_every_loss_up_to_its_end(stand_in, air):
+    sensor = stand_in(Udp)
+    air.at(0, sensor.arrive)
+    air.stream([lambda n=n: n % 25 == 12 or sensor.send(LINES[n]) for n in range(300)], 50)
+    with open_sensor(sensor.device, clock=air) as source:
+        report = survey(source, 4)
+    assert (report.usable, report.lost_samples) == (True, round(report.seconds * 50) + 1 - report.samples)
+    assert report.lost_samples >= 8
 
 
 def test_a_flood_is_read_no_faster_than_the_limit(stand_in, air, monkeypatch):
