@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.accuracy.adaptation import ablation, headline, sensors
+from benchmarks.accuracy.body import five_sensors_cost, five_streams, together
 from benchmarks.accuracy.everyday import everyday, not_gaits, walks
 from benchmarks.accuracy.gestures import gestures
 from benchmarks.accuracy.measures import postures, rises, steps
@@ -37,6 +38,9 @@ PARTS: dict[str, Callable[[Model, People], Table]] = {
     "novelty": novelty,
     "teaching": teaching,
     "transfer": transferred,
+    "together": together,
+    "five-streams": five_streams,
+    "five-sensors-cost": five_sensors_cost,
 }
 
 

@@ -27,14 +27,12 @@ def main(args: argparse.Namespace) -> int:
     if args.device is None and args.file is None:
         _list_sensors(args.json, args.seconds)
         return 0
-    from edge_har.sensors.body import Body
     from edge_har.sensors.survey import SHORTEST_S, Report, survey
 
     seconds = max(args.seconds, SHORTEST_S)
     try:
         with open_source(args) as source:
-            each = source.sensors if isinstance(source, Body) else {"": source}
-            reports = {name: survey(sensor, seconds) for name, sensor in each.items()}
+            reports = {name: survey(sensor, seconds) for name, sensor in source.each().items()}
     except EdgeHarError as error:
         reports = {"": Report(str(args.device or args.file), problems=[str(error)])}
     is_usable = all(report.usable for report in reports.values())

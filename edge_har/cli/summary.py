@@ -9,6 +9,7 @@ from edge_har.cli.settings import add_flags
 from edge_har.cli.source_options import add_override_arguments
 from edge_har.errors import EdgeHarError
 from edge_har.outputs.screen import warn
+from edge_har.sensors.named import is_named, parse_named
 from edge_har.session.settings import Settings
 
 _STDOUT = Path("-")
@@ -22,7 +23,7 @@ _INTERRUPTED = 130
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    inputs = "a --log file, saved run output, or a recording"
+    inputs = "a --log file, saved run output, or a recording; or NAME=PATH for each of one wearer's sensors"
     parser.add_argument("files", metavar="FILE", nargs="+", type=Path, help=inputs)
     parser.add_argument("--since", metavar="DAY", type=day, help="the first day, such as 2027-01-31")
     parser.add_argument("--until", metavar="DAY", type=day, help="the last day")
@@ -56,6 +57,8 @@ def main(args: argparse.Namespace) -> int:
     from edge_har.outputs.history.reader import is_recording
     from edge_har.outputs.history.summary import Summary, Wanted
 
+    if any(is_named(str(path)) and not path.exists() for path in args.files):
+        return _one_body(args)
     paths = list({path.resolve(): path for path in args.files}.values())
     recordings = [path for path in paths if is_recording(path)]
     # Logs are one sensor's, and add up. Each recording may be another person's.
@@ -95,6 +98,27 @@ def main(args: argparse.Namespace) -> int:
     if errors:
         warn(f"{len(errors)} of {len(paths)} files are left out, for the reasons above.")
     return int(bool(errors))
+
+
+def _one_body(args: argparse.Namespace) -> int:
+    from tempfile import TemporaryDirectory
+
+    from edge_har.outputs.history.summary import Summary, Wanted
+    from edge_har.study.body import log_body
+
+    sensors = parse_named(map(str, args.files))
+    _check_targets(args, are_apart=False)
+    paths = [Path(one.place) for one in sensors]
+    wanted = Wanted(args.since, args.until, args.days, args.report, args.picture, args.csv, args.json, paths)
+
+    def fail(error: str) -> None:
+        raise EdgeHarError(error)
+
+    with TemporaryDirectory() as folder, Summary(wanted, False, fail) as summary:
+        logged = log_body(tuple(map(str, sensors)), Settings.of(args), Path(folder))
+        summary.add(" + ".join(map(str, paths)), [logged.log], logged.notes, logged.utc_offset_s)
+        summary.write([])
+    return 0
 
 
 def _check_targets(args: argparse.Namespace, are_apart: bool) -> None:

@@ -13,6 +13,7 @@ import numpy as np
 from edge_har.adapt.state import Lesson
 from edge_har.errors import EdgeHarError, explain
 from edge_har.events import WORKING_STATES, Status
+from edge_har.fusion.lessons import taking_part
 from edge_har.model.manifest import Role
 from edge_har.names import check_name
 from edge_har.outputs.screen import warn
@@ -129,7 +130,8 @@ class GestureLesson(LiveLesson):
             return replace(super()._progress_at(elapsed_s), wanted_takes=WANTED_TAKES)
         if self._blocks and elapsed_s - self._looked_at_s >= _LOOK_EVERY_S:
             self._blocks, self._looked_at_s = [Samples.join(self._blocks)], elapsed_s
-            self._takes = min(len(takes_in(self._blocks[0], has_ended=False)), WANTED_TAKES)
+            hand = next(iter(taking_part(self._blocks[0], is_gesture=True).values()), self._blocks[0])
+            self._takes = min(len(takes_in(hand, has_ended=False)), WANTED_TAKES)
         detail = (
             f"Caught take {self._takes} of {WANTED_TAKES}. Do {self.label} again, then hold still."
             if self._takes

@@ -42,8 +42,7 @@ class KeptLogs:
     def find(self, recording: Path) -> Logged | None:
         path = self.path_for(recording)
         try:
-            about = json.loads(gzip.decompress(path.read_bytes()).partition(b"\n")[0])
-            return Logged(path, about["notes"], about["utc_offset_s"])
+            return read_logged(path)
         except (OSError, EOFError, zlib.error, ValueError, KeyError):
             return None
 
@@ -56,6 +55,11 @@ class KeptLogs:
                 if path in served or (is_finished and path.stat().st_mtime < time.time() - _KEEP_S):
                     path.unlink()
         os.close(self._lock)
+
+
+def read_logged(path: Path) -> Logged:
+    about = json.loads(gzip.decompress(path.read_bytes()).partition(b"\n")[0])
+    return Logged(path, about["notes"], about["utc_offset_s"])
 
 
 def parts_of(recording: Path) -> list[Path]:

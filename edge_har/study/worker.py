@@ -93,7 +93,7 @@ def serve() -> None:
         return tell(refusal=explain(error))
     for file in job.files:
         try:
-            tell(log=b64encode(_log_of(file, job.settings, lambda share: tell(share=share))).decode())
+            tell(log=b64encode(log_of(file, job.settings, lambda share: tell(share=share))).decode())
         except (EdgeHarError, OSError) as error:
             tell(error=text if file in (text := explain(error)) else f"{file}: {text}")
     return None
@@ -116,7 +116,9 @@ class _Watcher(Output):
                 self._longest_s, self.cause = event.unlabelled_s, event.detail.partition(". ")[2]
 
 
-def _log_of(file: str, settings: dict[str, Any], tell_share: Callable[[float], None]) -> bytes:
+def log_of(
+    file: str | tuple[str, ...], settings: dict[str, Any], tell_share: Callable[[float], None]
+) -> bytes:
     from edge_har.sensors.files.body import FileBody
     from edge_har.sensors.files.source import FileSource
     from edge_har.session.opening import open_run

@@ -44,8 +44,10 @@ class Moves:
             return found
         predictions = [one for one in so_far if isinstance(one, Prediction)]
         for name, watcher in self._watchers if len(samples) else ():
-            if not name or name in sensors_in(samples.channels):
-                found += watcher.push(one_sensor(samples, name) if name else samples, predictions)
+            if name and name not in sensors_in(samples.channels):
+                continue
+            own = one_sensor(samples, name) if name else samples
+            found += watcher.push(own, predictions) if len(own) else watcher.finish()  # it has dropped out
         if not len(samples) and any(map(_is_stop, so_far)):
             found += self._finish()
         return [one for one in found if not (self.is_paused and isinstance(one, Gesture))]

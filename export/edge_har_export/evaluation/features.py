@@ -12,6 +12,7 @@ from edge_har.arrays import F32, Bools
 from edge_har.model.file import Model
 from edge_har.recogniser import Recogniser
 from edge_har.signal.frontend import FRONT_ENDS
+from edge_har_export.datasets import needs_all_units
 from edge_har_export.datasets.dataset import Classes, Dataset, LabelMap
 from edge_har_export.evaluation.methods import METHODS, Options
 from edge_har_export.evaluation.replay import MISSING, Outcome, replay, replay_windows
@@ -60,6 +61,7 @@ def _streams(
 ) -> Iterator[tuple[Callable[[Recogniser], Outcome], dict[float, F32]]]:
     """For each wearer, a way to replay them, and their windows by time."""
     m = model.manifest
+    dataset = dataset if needs_all_units(m.channels) else dataset.each_sensor()
     for wearing in wearings(dataset, label_map, turn=m.front_end == "gravity", seed=seed):
         windower = m.windower()
         windows = {window.t_s: window.values for block in wearing.blocks for window in windower.push(block)}

@@ -38,6 +38,8 @@ def train(
     """A ready model, from one data set with its activities as classes, or from mapped sources."""
     plan, observer = plan or Plan(), observer or Observer()
     sources = [Source(data, own_labels(data))] if isinstance(data, Dataset) else data
+    if not plan.takes_all_units:
+        sources = [replace(source, dataset=source.dataset.each_sensor()) for source in sources]
     manifest = manifest_for(sources, plan.labels or _classes(sources), plan)
     whole = _corpus(sources, manifest)
     for warning in filter(None, (source.dataset.unlabelled_warning() for source in sources)):
