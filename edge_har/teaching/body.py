@@ -4,13 +4,14 @@ import math
 
 import numpy as np
 
-from edge_har.arrays import F32, Arrays
+from edge_har.arrays import F32, Arrays, Bools
 from edge_har.signal.frontend import body_axes
 
 _STEPS_WINDOWS = 3  # of walking, before its axes are believed
 _MEMORY_WINDOWS = 20
 # A change of gait moves the axes too: up a little, and ahead a lot.
 _TILTED_DEG, _TURNED_DEG = 20.0, 70.0
+_LEAST_COSINES = np.cos(np.radians([_TILTED_DEG, _TURNED_DEG, 180])) - [0, 0, 1]
 UP, UNKNOWN, DOWN = 1, 0, -1
 _AGAINST, _ALIKE = math.cos(math.radians(120)), math.cos(math.radians(40))
 _REACH_S = 1.0
@@ -19,8 +20,8 @@ _LEAST_SPEED_MPS = 0.13  # fidgeting stays below this, and sitting down goes wel
 
 def up_of(values: F32) -> F32:
     """Gravity's direction in the sensor's frame."""
-    total: F32 = values[:, :3].sum(axis=0)
-    return total / (math.hypot(*total) + 1e-9)
+    total: F32 = np.add.reduce(values)[:3]
+    return total / (math.hypot(*total.tolist()) + 1e-9)
 
 
 def angles_deg(directions: F32, other: F32) -> F32:
@@ -54,11 +55,15 @@ class Mounting:
     def doubt(self) -> None:
         self._sure[0] = self._walk_windows[0] = 0
 
-    def moved(self, direction: F32, earlier_axes: F32) -> F32:
-        """Where a direction that was seen under those earlier axes lies in the sensor's frame now."""
-        return self.axes @ (direction @ earlier_axes) if _differ(self.axes, earlier_axes) else direction
+    def moved(self, directions: F32, earlier_axes: F32) -> F32:
+        """Where directions, each seen under its own earlier axes, lie in the sensor's frame now."""
+        turned = (directions[:, None] @ earlier_axes)[:, 0] @ self.axes.T
+        return np.where(_differ(self.axes, earlier_axes)[:, None], turned, directions)
 
     def walked(self, values: F32) -> None:
+        if self._walk_windows[0] >= _MEMORY_WINDOWS and (self._walk_windows[0] + 1) % _STEPS_WINDOWS:
+            self._walk_windows += 1  # a long walk need only be checked now and then
+            return
         axes = body_axes(values[:, :3])
         if _differ(axes, self._walk):  # a new mounting if it lasts, else a stumble or the walk's end
             self._walk_windows[0] = 0
@@ -69,9 +74,9 @@ class Mounting:
             self.axes[:] = self._walk / (np.linalg.norm(self._walk, axis=0) + 1e-9)
 
 
-def _differ(axes: F32, other: F32) -> bool:
-    up, ahead, _ = (axes * other).sum(axis=0).tolist()
-    return bool(up < math.cos(math.radians(_TILTED_DEG)) or ahead < math.cos(math.radians(_TURNED_DEG)))
+def _differ(axes: F32, others: F32) -> Bools:
+    differ: Bools = ((axes * others).sum(axis=-2) < _LEAST_COSINES).any(axis=-1)
+    return differ
 
 
 class Height:

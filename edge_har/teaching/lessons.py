@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import get_args
+from typing import TypeVar, get_args
 
 import numpy as np
 
@@ -19,6 +19,7 @@ MAX_WINDOWS = 40  # of one lesson
 WANTED_TAKES = 5  # of a gesture
 MAX_KEPT_S = 120.0
 _EXCERPTS = 20
+_MOST_EXAMPLES, _FEWEST_A_LESSON = 400, 4  # more would drive the network out of the cache at every hop
 _REACH = 1.4  # of a lesson, on top of its own spread
 _REACH_PER_LOG_LESSON = 1.2  # the more has been taught, the likelier it is that a window is some of it
 _MOST_FOR_TILT = 0.3
@@ -29,6 +30,8 @@ _MISTAKEN = 0.05
 _BOUT_WINDOWS = 6
 _TWO_ACTIVITIES, _BY_CHANCE = 4.5, 60.0  # how far apart their means lie; further, if there are few windows
 _TAKEN_FOR = 0.8
+_STAY, _EVIDENCE = 0.95, 1.5  # the chance that a lesson goes on, and the weight of one window
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
@@ -98,14 +101,14 @@ def windows_of(samples: Samples, manifest: Manifest) -> list[Window]:
     return [window for window in windows if window.trusted]
 
 
-def evenly(windows: list[Window], most: int) -> list[Window]:
-    return [windows[i] for i in np.linspace(0, len(windows) - 1, min(len(windows), most)).astype(int)]
+def evenly(items: list[_Item], most: int) -> list[_Item]:
+    return [items[i] for i in np.linspace(0, len(items) - 1, min(len(items), most)).astype(int)]
 
 
 def main_activity(log_probabilities: F32, embeddings: F32) -> Bools:
     """Which of a lesson's windows show the activity that most of them show."""
     # Two gaits lie close together, so the network's verdict counts too.
-    points = np.hstack((_tempered(embeddings), math.sqrt(2) * np.exp(log_probabilities)), dtype=np.float32)
+    points = np.hstack((tempered(embeddings), math.sqrt(2) * np.exp(log_probabilities)), dtype=np.float32)
     main, apart = np.ones(len(points), bool), _TWO_ACTIVITIES + _BY_CHANCE / len(points)
     while main.sum() > 3:  # split them in two along their widest direction, while the parts lie far apart
         centred = points[main] - points[main].mean(axis=0)
@@ -150,13 +153,17 @@ class Gallery:
     """Lessons gathered into arrays, so that a window costs the same few calls however many there are."""
 
     def __init__(self, lessons: Sequence[Examples], mode: Mode, manifest: Manifest) -> None:
-        each = [_tempered(lesson.embeddings[mode]) for lesson in lessons]
+        each = [tempered(lesson.embeddings[mode]) for lesson in lessons]
         # Halfway to their mean, examples keep the lesson's variety without the noise of single windows.
-        self._points = np.concatenate([(points + points.mean(axis=0)) / 2 for points in each])
-        self._starts = np.cumsum([0, *map(len, each[:-1])])
+        most = max(_MOST_EXAMPLES // len(each), _FEWEST_A_LESSON)
+        kept = [(np.array(evenly(list(points), most)) + points.mean(axis=0)) / 2 for points in each]
+        examples = np.concatenate(kept)
+        self._slopes, self._squares = np.ascontiguousarray(-2 * examples.T), np.square(examples).sum(axis=1)
+        self._starts = np.cumsum([0, *map(len, kept[:-1])])
         spreads = [np.median(np.square(points - points.mean(axis=0)).sum(axis=1)) for points in each]
         self.reaches = _REACH + np.array(spreads, np.float32)
-        self._ups = None if lessons[0].up is None else np.array([lesson.up for lesson in lessons])
+        self._ups = None if lessons[0].up is None else 10 * np.array([lesson.up for lesson in lessons])
+        self._crowding = _REACH_PER_LOG_LESSON * math.log(len(lessons))
         self._labels = [lesson.posture_of or lesson.label for lesson in lessons]
         self._means = np.array([points.mean(axis=0) for points in each])
         # The mean of a varied lesson is poorly known, and may lie on a neighbour.
@@ -167,37 +174,44 @@ class Gallery:
         self._bout_label: str | None = None
         self._bout_mean, self._bout_windows = np.zeros_like(self._means[0]), 0
 
-    def overrules(self, rival: int, embedding: F32, scores: F32, follows_gap: bool) -> bool:
+    def overrules(self, rival: int, point: F32, up: F32, follows_gap: bool, belief: F32) -> bool:
         """Whether this window's bout is so like its lesson that class `rival` must give way.
 
-        Single windows of two gaits overlap, but their means over a few seconds stay apart.
+        It also brings the belief up to date: that in each lesson, and last that in none of them.
         """
-        best = int(scores.argmax())
-        label = self._labels[best] if best < len(self._labels) else None
+        distances = self.distances(point)
+        if self._ups is not None:
+            # Only relative to the best match, so that a sensor turned another way costs all lessons alike.
+            tilts = np.minimum(10 - self._ups.dot(up), _MOST_FOR_TILT)
+            tilts -= tilts[distances.argmin()]
+            distances += tilts
+        best = int(distances.argmin())
+        nearest, reach = distances.item(best), self.reaches.item(best) + self._crowding
+        _follow(belief, distances, min(nearest, reach), reach, follows_gap)
+        label = self._labels[best] if nearest <= reach else None
         goes_on = label == self._bout_label and not follows_gap
         self._bout_label, self._bout_windows = label, min(goes_on * self._bout_windows + 1, _BOUT_WINDOWS)
         if label is None:
-            best = int(scores[:-1].argmax())
-            return bool(self._limits[best, rival] == math.inf)
-        self._bout_mean += (_tempered(embedding) - self._bout_mean) / self._bout_windows
+            return bool(self._limits.item(best, rival) == math.inf)
+        # Single windows of two gaits overlap, but their means over a few seconds stay apart.
+        self._bout_mean += (point - self._bout_mean) / self._bout_windows
         offset = self._bout_mean - self._means[best]
-        return bool(offset.dot(offset) < self._limits[best, rival])
+        return bool(offset.dot(offset) < self._limits.item(best, rival))
 
-    def distances(self, embedding: F32) -> F32:
-        """To the nearest example of each lesson."""
-        offsets = self._points - _tempered(embedding)
-        nearest: F32 = np.minimum.reduceat(np.einsum("ij,ij->i", offsets, offsets), self._starts)
+    def distances(self, point: F32) -> F32:
+        """From a tempered embedding to the nearest example of each lesson, squared."""
+        nearest: F32 = np.minimum.reduceat(point.dot(self._slopes) + self._squares, self._starts)
+        nearest += point.dot(point)
         return nearest
 
-    def scores(self, embedding: F32, up: F32) -> F32:
-        """For each lesson, and last for none of them."""
-        distances = self.distances(embedding)
-        if self._ups is not None:
-            # Only relative to the best match, so that a sensor turned another way costs all lessons alike.
-            tilts = np.minimum(10 * (1 - self._ups @ up), _MOST_FOR_TILT)
-            distances += tilts - tilts[distances.argmin()]
-        reach = self.reaches[distances.argmin()] + _REACH_PER_LOG_LESSON * math.log(len(distances))
-        return -np.append(distances, np.float32(reach))
+
+def _follow(belief: F32, distances: F32, least: float, reach: float, follows_gap: bool) -> None:
+    """One step of a forward filter, in as few calls as it can be done."""
+    belief *= 0 if follows_gap else _STAY
+    belief += (1 - _STAY) / len(belief)
+    belief[:-1] *= np.exp((least - distances) * _EVIDENCE)
+    belief[-1] *= math.exp((least - reach) * _EVIDENCE)
+    belief /= belief.sum()
 
 
 def _limit(lesson: Examples, rival: str, taught: Sequence[str], manifest: Manifest) -> float:
@@ -212,8 +226,9 @@ def _limit(lesson: Examples, rival: str, taught: Sequence[str], manifest: Manife
     return _CLOSE_IF_KNOWN if lesson.probabilities[manifest.labels.index(rival)] > _MISTAKEN else 0.0
 
 
-def _tempered(embeddings: F32) -> F32:
+def tempered(embeddings: F32) -> F32:
     """Vigorous movement lies far out and varies more; this draws it in, so that one reach fits all."""
-    lengths = np.linalg.norm(embeddings, axis=-1, keepdims=True)
-    tempered: F32 = embeddings * np.sqrt(_USUAL_LENGTH / (lengths + 1e-6))
-    return tempered
+    if embeddings.ndim == 1:
+        return embeddings * math.sqrt(_USUAL_LENGTH / (math.sqrt(embeddings.dot(embeddings)) + 1e-6))
+    points: F32 = embeddings * np.sqrt(_USUAL_LENGTH / (np.linalg.norm(embeddings, axis=1)[:, None] + 1e-6))
+    return points

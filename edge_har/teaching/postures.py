@@ -20,6 +20,7 @@ NEAR_DEG = 10.0
 _FAR_DEG = 35.0  # beyond this a direction is another posture, or another mounting
 _FLAT_DEG = 60.0  # from upright
 _OTHER_WAY_DEG = 25.0  # another way of sitting or lying counts as this far from the taught one
+_SITTING_ALONE_DEG = 20.0
 _NOISE_DEG = 2.0
 _HEIGHT_FACTOR = 4.0  # on the angle to a posture that the last rise or fall speaks against
 _DECISIVENESS = 5.0
@@ -46,6 +47,8 @@ class Postures:
         self._has_streamed = np.zeros(1, np.int64)  # since a lesson last showed the mounting
         self._fits = np.zeros(1, np.int64)  # since the last gap: 1 if rest matched a posture, -1 if not
         self._first_rest: list[F32] = []  # since the last gap, where gravity pointed in each of its windows
+        self._placed: tuple[object, F32] = None, self.mounting.axes  # the directions, and what they rest on
+        self._standing = self._sitting = np.zeros(0, bool)
 
     def arrays(self) -> Arrays:
         bound = {f"bound/{key}": axes for key, axes in self._bound.items()}
@@ -59,11 +62,13 @@ class Postures:
                 p.key: np.zeros((3, 3), np.float32) for p in self.known if f"bound/{p.key}" in stored
             }
             fill(self.arrays(), stored)
+            self._placed = None, self.mounting.axes
             if self._has_streamed[0]:  # the sensor may have been taken off since, unlike between lessons
                 self.mounting.doubt()
 
     def add(self, posture: Posture) -> None:
         self.known.append(posture)
+        self._standing, self._sitting = self._having("standing"), self._having("sitting")
         self._bind()
 
     def taught_walking(self, windows: list[Window]) -> None:
@@ -90,17 +95,20 @@ class Postures:
 
     def directions(self) -> F32:
         """Where gravity points in each known posture, as the sensor is mounted now."""
-        rows = [
-            self.mounting.moved(p.up, self._bound[p.key]) if p.key in self._bound else p.up
-            for p in self.known
-        ]
-        return np.array(rows, np.float32).reshape(-1, 3)
+        key = len(self.known), len(self._bound), self.mounting.axes.tobytes()
+        if key != self._placed[0]:
+            ups = np.array([p.up for p in self.known], np.float32).reshape(-1, 3)
+            axes = [self._bound.get(p.key, self.mounting.axes) for p in self.known]
+            is_bound = np.array([p.key in self._bound for p in self.known], bool)[:, None]
+            moved = self.mounting.moved(ups, np.array(axes, np.float32).reshape(-1, 3, 3))
+            self._placed = key, np.where(is_bound, moved, ups)
+        return self._placed[1]
 
     def shares(self, window: Window) -> F32:
         """For a window at rest: how likely each known posture is, and last, that it is none of them."""
         up, directions = up_of(window.values), self.directions()
         angles = angles_deg(directions, up)
-        standing, sitting = self._having("standing"), self._having("sitting")
+        standing, sitting = self._standing, self._sitting
         is_full_set = standing.any() and sitting.any()
         if window.trusted and window.values[:, :3].std(axis=0).max() < _QUIET_MPS2:
             self._check_fit(up, float(angles.min()) if is_full_set else 0.0)
@@ -122,6 +130,10 @@ class Postures:
             angles[low] = np.minimum(angles[low], _OTHER_WAY_DEG + angles[low] / 30)
         elif is_full_set and last == UNKNOWN and angles.min() > NEAR_DEG / 2:
             last = UP  # the sensor has been put on again, which people do on their feet
+        elif not is_full_set and sitting.any() and upright.any():
+            # With no lesson in standing or lying to contest it, sitting must not reach into those.
+            last = last or UP
+            angles[sitting] *= max(min(tilt_deg / 2, _FAR_DEG) / _SITTING_ALONE_DEG, 1)
         none_deg = _FAR_DEG if is_full_set else min(max(tilt_deg / 2, NEAR_DEG), _FAR_DEG)
         # On a log scale a close match outweighs the last rise or fall, and a loose one does not.
         scores = -np.log(np.append(angles, np.float32(none_deg)) + _NOISE_DEG)
@@ -148,11 +160,13 @@ class Postures:
 
     def _is_misplaced(self) -> bool:
         """Whether the sensor was turned between the lessons and the first walk, which cannot be undone."""
+        if len(self._bound) == len(self.known):
+            return False
         standing = [p.up for p in self.known if p.role == "standing" and p.key not in self._bound]
         upright = self.mounting.axes[:, 0]
         return self.mounting.is_sure and bool(standing) and bool(angles_deg(standing[-1], upright) > _FAR_DEG)
 
     def _bind(self) -> None:
-        if self.mounting.is_sure and not self._is_misplaced():
+        if len(self._bound) < len(self.known) and self.mounting.is_sure and not self._is_misplaced():
             for posture in self.known:
                 self._bound.setdefault(posture.key, self.mounting.axes.copy())

@@ -11,9 +11,8 @@ from typing import get_args
 import numpy as np
 
 from edge_har.adapt.embedding import Embedder
-from edge_har.adapt.smoothing import Smoother
 from edge_har.adapt.state import Lesson, below, fill, prefixed
-from edge_har.arrays import F32, Arrays
+from edge_har.arrays import F32, Arrays, Ints
 from edge_har.errors import EdgeHarError
 from edge_har.model.backends import Backend
 from edge_har.model.file import Model
@@ -33,6 +32,7 @@ from edge_har.teaching.lessons import (
     excerpts,
     main_activity,
     may_be_exercise,
+    tempered,
     windows_of,
     within,
 )
@@ -70,11 +70,11 @@ class Teacher:
                 self._add(lesson, self._read(self._spelt(lesson.label), windows), windows)
         self._index()
         self._postures.restore(below("postures", stored))
-        if "belief" in stored and stored["belief"].shape == self._smoother.belief.shape:
-            fill({"belief": self._smoother.belief}, stored)
+        if "belief" in stored and stored["belief"].shape == self._belief.shape:
+            fill({"belief": self._belief}, stored)
 
     def state(self) -> Arrays:
-        return {"belief": self._smoother.belief, **prefixed("postures", self._postures.arrays())}
+        return {"belief": self._belief, **prefixed("postures", self._postures.arrays())}
 
     def taught_s(self) -> dict[str, float]:
         labels = dict.fromkeys(lesson.label for lesson in self.lessons)
@@ -166,19 +166,20 @@ class Teacher:
             mode, inputs = "no_gyro", self._front_end(window.values[:, : len(ACC)])
         if mode != window.mode or (embedding := shared()) is None:
             embedding = self._embedder.read(inputs, mode)[1]
-        scores = self._galleries[mode].scores(embedding, up_of(window.values))
-        self._smoother.step(scores, not window.follows_gap)
-        rival = int(probabilities.argmax())
-        wins = self._galleries[mode].overrules(rival, embedding, scores, window.follows_gap)
-        shares = self._smoother.belief if wins else self._no_lesson
-        revised: F32 = shares[:-1] @ self._votes
-        revised[: len(probabilities)] += shares[-1] * probabilities
+        rival, belief, gallery = int(probabilities.argmax()), self._belief, self._galleries[mode]
+        wins = gallery.overrules(rival, tempered(embedding), up_of(window.values), window.follows_gap, belief)
+        revised = self._summed(self._votes, belief[:-1]) if wins else np.zeros(len(self.labels), np.float32)
+        revised[: len(probabilities)] += belief[-1] * probabilities if wins else probabilities
         if self._any_orientation:
             role = self.roles.get(self.labels[best := int(revised.argmax())])
             self._postures.follow(window, role == "walking")
             if role == "still" and self._postures.known:
                 self._split_still(window, revised, best)
         return revised
+
+    def _summed(self, votes: Ints, shares: F32) -> F32:
+        """By label."""
+        return np.bincount(votes, shares, len(self.labels)).astype(np.float32)
 
     def _spelt(self, label: str) -> str:
         names = [*self.labels, *self._gestures()]
@@ -189,8 +190,7 @@ class Teacher:
         shares = self._postures.shares(window)
         shares *= probabilities[still]
         probabilities[still] = shares[-1]
-        for posture, share in zip(self._postures.known, shares[:-1], strict=True):
-            probabilities[self.labels.index(posture.label)] += share
+        probabilities += self._summed(self._posture_votes, shares[:-1])
         chosen = int(probabilities.argmax())
         if chosen != still and not self._postures.mounting.is_sure:
             probabilities[:] = (1 - _UNSURE_POSTURE - _UNSURE_STILL) / len(probabilities)
@@ -237,10 +237,9 @@ class Teacher:
         modes = [mode for mode in self._manifest.modes if all(mode in one.embeddings for one in lessons)]
         self._galleries = {mode: Gallery(lessons, mode, self._manifest) for mode in modes if lessons}
         # All postures vote for rest first, and gravity then decides between them.
-        votes = [self.labels.index(one.posture_of or one.label) for one in lessons]
-        self._votes = np.eye(len(self.labels), dtype=np.float32)[votes]
-        self._no_lesson = np.eye(len(lessons) + 1, dtype=np.float32)[-1]
-        self._smoother = Smoother([None] * (len(lessons) + 1), stay=0.95, evidence=1.5)
+        self._votes = np.array([self.labels.index(one.posture_of or one.label) for one in lessons], np.int64)
+        self._posture_votes = np.array([self.labels.index(p.label) for p in self._postures.known], np.int64)
+        self._belief = np.zeros(len(lessons) + 1, np.float32)
 
     def _look_alike(self, new: Examples) -> str | None:
         if new.posture_of and new.up is not None:
@@ -249,7 +248,9 @@ class Teacher:
         mode = next((mode for mode in self._galleries if mode in new.embeddings), None)
         if mode is not None:
             gallery = self._galleries[mode]
-            distances = np.median([gallery.distances(point) for point in new.embeddings[mode]], axis=0)
+            distances = np.median(
+                [gallery.distances(point) for point in tempered(new.embeddings[mode])], axis=0
+            )
             for old, distance, reach in zip(self._examples, distances, gallery.reaches, strict=True):
                 if distance < reach and old.label != new.label:
                     return old.label

@@ -112,3 +112,18 @@ def test_postures_are_guessed_but_not_believed_when_the_sensor_is_put_on_another
     outcome = pupil._replace(rest=replace(pupil.rest, blocks=[first, turned], bouts=bouts)).outcome()
     assert outcome.correct[outcome.scored].mean() > 0.85
     assert np.median(outcome.confidence[outcome.scored]) < 0.5
+
+
+def test_a_lesson_in_sitting_takes_no_more_than_a_point_from_standing_or_lying(reference):
+    outcomes = [
+        pupil.outcome(["sitting"])
+        for pupil in waist_pupils(MODEL, load_dataset(reference("data/hapt"), [7, 9, 10]))
+    ]
+    for label in ("standing", "lying"):
+        said = [
+            x
+            for one in outcomes
+            for x, truth in zip(one.predicted, one.truth, strict=True)
+            if truth == (label,)
+        ]
+        assert said.count("sitting") <= len(said) / 100
