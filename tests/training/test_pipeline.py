@@ -114,9 +114,16 @@ def test_brief_movements_are_scored_or_said_to_be_left_out():
     scores = score(trained.model, dataset, "frozen")
     assert [scores.pooled.total((label,)) for label in ("running", "jumping")] == [6, 6]
     assert "leaving out" not in summary(trained)
+    assert [(truth, one.made) for truth, one in scores.events.items()] == [
+        (("jumping",), 6),
+        (("running",), 6),
+    ]
+    assert "event F1" in summary(trained)
     bundled = compare([(load_model(), dataset)], own_labels(dataset), ["frozen"])
     assert bundled.as_record()["too_brief"] == ["jumping", "running"]
     assert "long enough: jumping, running." in as_text(bundled)
+    assert "by event" in as_text(bundled)
+    assert bundled.as_record()["methods"]["frozen"]["events"]["jumping"]["made"] == 6
     checked = replace(trained.validation, stream=bundled.headline["frozen"])
     assert "leaving out jumping, running" in summary(replace(trained, validation=checked))
 

@@ -21,7 +21,7 @@ class Comparison:
     by_order: dict[Order, dict[str, Scores]]  # the headline first
     unscored: list[str]  # activities that the label map leaves out
     warnings: list[str]
-    too_brief: list[str]  # classes of which no bout could be scored
+    too_brief: list[str]  # classes that have no part in the accuracy
 
     @property
     def headline(self) -> dict[str, Scores]:
@@ -29,8 +29,11 @@ class Comparison:
 
     def omissions(self) -> list[str]:
         """What the figures leave out, in sentences."""
-        reasons = {"for want of a class": self.unscored, "since no bout is long enough": self.too_brief}
-        return [f"Not scored, {why}: {', '.join(names)}." for why, names in reasons.items() if names]
+        reasons = {
+            "Not scored, for want of a class": self.unscored,
+            "Left out of the accuracy, since no bout is long enough": self.too_brief,
+        }
+        return [f"{why}: {', '.join(names)}." for why, names in reasons.items() if names]
 
     def as_record(self) -> dict[str, Any]:
         order = next(iter(self.by_order))
@@ -135,5 +138,9 @@ def _record(scores: Scores, frozen: Scores) -> dict[str, Any]:
                 "scored": pooled.total(truth),
             }
             for truth in pooled.truths
+        },
+        "events": {
+            name_of(truth): {"recall": one.recall, "f1": one.f1, **one._asdict()}
+            for truth, one in scores.events.items()
         },
     }

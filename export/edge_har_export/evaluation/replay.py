@@ -29,6 +29,7 @@ class Outcome:
     truth: list[Classes]  # empty where the prediction is not scored
     delays_s: list[float]  # for each change of class, until the first right prediction
     bouts: list[Bout]
+    window_s: float = 0.0  # of the model; 0 for pre-cut windows, which make no stream
 
     @property
     def scored(self) -> Bools:
@@ -73,7 +74,9 @@ def judge(
         truth[first:stop] = [bout.classes] * (stop - first)
     predicted, confidence = np.array([row[1] for row in rows], object), np.array([row[2] for row in rows])
     delays_s = _delays_s(predictions, made_s, bouts, batch)
-    return Outcome(wearing.person, wearing.placement, t_s, predicted, confidence, truth, delays_s, bouts)
+    return Outcome(
+        wearing.person, wearing.placement, t_s, predicted, confidence, truth, delays_s, bouts, window_s
+    )
 
 
 def replay_windows(recogniser: Recogniser, cut: CutWindows, label_map: LabelMap) -> Outcome:

@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean
 
 import numpy as np
 
 from edge_har_export.datasets.dataset import Classes
+from edge_har_export.evaluation.by_event import Events, by_event
 from edge_har_export.evaluation.replay import Outcome
 
 
@@ -64,6 +66,11 @@ class Scores:
         self.people = {name: Confusion.of(one for one in outcomes if one.person == name) for name in everyone}
         self.pooled = Confusion(sum((person.counts for person in self.people.values()), Counter()))
 
+    @cached_property
+    def events(self) -> dict[Classes, Events]:
+        """For the brief classes, pooled over people."""
+        return by_event(self.outcomes)
+
     @property
     def accuracy(self) -> float:
         return fmean(person.accuracy for person in self.people.values())
@@ -73,7 +80,7 @@ class Scores:
         return fmean(person.macro_f1 for person in self.people.values())
 
     def left_out(self, labels: Iterable[str] = ()) -> list[str]:
-        """The classes that were performed, or are among `labels`, and have no part in any figure."""
+        """The classes that were performed, or are among `labels`, and have no part in the accuracy."""
         performed = [bout.classes for one in self.outcomes for bout in one.bouts] + [(x,) for x in labels]
         return sorted(map(name_of, set(performed) - set(self.pooled.truths)))
 

@@ -28,7 +28,7 @@ def as_text(comparison: Comparison) -> str:
 
 
 def tables(comparison: Comparison) -> list[Table]:
-    """Per person, per class, then the means over people in each order."""
+    """Per person, per class, by event if a class is brief, then the means over people in each order."""
     methods = comparison.headline
     frozen = methods["frozen"]
     people = [
@@ -44,8 +44,18 @@ def tables(comparison: Comparison) -> list[Table]:
     return [
         Table("By person: accuracy / macro-F1, %", ["person", "scored", *methods], people),
         Table("By class: recall / F1, %", ["class", "scored", *methods], classes),
+        *([_events(methods)] if frozen.events else []),
         *(_means(ORDER_TITLES[order], row) for order, row in comparison.by_order.items()),
     ]
+
+
+def _events(methods: Mapping[str, Scores]) -> Table:
+    rows = [
+        [name_of(truth), str(events.made)]
+        + [f"{s.events[truth].recall:.1f} / {s.events[truth].f1:5.1f}" for s in methods.values()]
+        for truth, events in methods["frozen"].events.items()
+    ]
+    return Table("Brief classes, by event: recall / F1, %", ["class", "events", *methods], rows)
 
 
 def _means(order: str, methods: Mapping[str, Scores]) -> Table:

@@ -1,6 +1,7 @@
 """What `train` says when it is done."""
 
 from edge_har.outputs.looks import text_table
+from edge_har_export.evaluation.scores import name_of
 from edge_har_export.training.pipeline import Trained
 
 
@@ -24,4 +25,13 @@ def summary(trained: Trained) -> str:
         if checked.flatters
         else f"Accuracy on held-out people ({people}): {figures}."
     )
-    return f"{text_table(['class', 'seconds', 'held-out recall %'], rows)}\n\n{verdict}"
+    events = [
+        [name_of(truth), *map(str, one), f"{one.f1:.1f}"] for truth, one in checked.stream.events.items()
+    ]
+    tables = [text_table(["class", "seconds", "held-out recall %"], rows)]
+    tables += (
+        [text_table(["brief class", "held-out events", "found", "false", "event F1 %"], events)]
+        if events
+        else []
+    )
+    return "\n\n".join([*tables, verdict])
