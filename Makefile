@@ -1,4 +1,5 @@
 PYTHON ?= python3
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 export ORT_DISABLE_TELEMETRY := 1
@@ -50,5 +51,8 @@ $(BIN)/pip:
 	@touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
+	@# PyTorch's usual build brings several GB of CUDA. It is the one installed if the CPU build cannot be had.
+	@$(BIN)/pip install --quiet --no-deps --retries 0 --timeout 15 --constraint constraints.txt \
+		--index-url $(TORCH_INDEX) torch 2>/dev/null || echo "No CPU build of PyTorch at $(TORCH_INDEX)."
 	$(INSTALL) '.[tflite,ble,i2c,mqtt,web,cbor,ros,cluster,train,dev]'
 	@touch $@

@@ -3,6 +3,8 @@
 import os
 import shutil
 import signal
+import subprocess
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -48,6 +50,29 @@ def tool(unavailable):
         return path or unavailable(f"{name} is not installed; .ci/packages/ names its Debian package.")
 
     return find
+
+
+@pytest.fixture(scope="session")
+def package_index(unavailable, tmp_path_factory):
+    download = [
+        sys.executable,
+        "-m",
+        "pip",
+        "download",
+        "--no-deps",
+        "--retries=0",
+        "--timeout=15",
+        "pyserial",
+    ]
+    if subprocess.run(download, cwd=tmp_path_factory.mktemp("index"), capture_output=True).returncode:
+        unavailable("This test installs Python packages, and pip cannot reach a package index.")
+
+
+@pytest.fixture(scope="session")
+def debian_mirror(tool, unavailable, tmp_path_factory):
+    download = [tool("apt-get"), "download", "-o", "Acquire::Retries=0", "hostname"]
+    if subprocess.run(download, cwd=tmp_path_factory.mktemp("mirror"), capture_output=True).returncode:
+        unavailable("This test unpacks a small Debian, and apt cannot reach a mirror.")
 
 
 @pytest.fixture(autouse=True)

@@ -6,7 +6,7 @@ from tests.release.installs import ACTIVITIES, PROJECT, uv
 
 
 @pytest.fixture(scope="session")
-def wheel(tmp_path_factory):
+def wheel(package_index, tmp_path_factory):
     folder = tmp_path_factory.mktemp("dist")
     uv("build", "--wheel", "--out-dir", folder, PROJECT)
     return next(folder.glob("*.whl"))

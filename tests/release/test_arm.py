@@ -7,6 +7,8 @@ import pytest
 from tests.release.emulation import aarch64_python, armv7_python
 from tests.release.installs import ACTIVITIES, PROJECT, checkout_predictions, predictions, run, uv
 
+pytestmark = pytest.mark.usefixtures("package_index")
+
 # 64-bit systems, by their Python and their glibc. Trixie has 2.41, for which uv has no name.
 BOARDS = {"bookworm": ("3.11", "2_36"), "trixie": ("3.13", "2_40"), "jetpack-6": ("3.10", "2_35")}
 
@@ -21,7 +23,7 @@ def binaries_for(board):
 
 
 @pytest.fixture(scope="module")
-def aarch64(tool, wheel, tmp_path_factory):
+def aarch64(tool, debian_mirror, wheel, tmp_path_factory):
     libraries = tmp_path_factory.mktemp("aarch64")
     python = aarch64_python(tool, libraries)
     target = ["--python", sys.executable, "--target", libraries, *binaries_for("bookworm")]
@@ -30,7 +32,7 @@ def aarch64(tool, wheel, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def armv7l(tool, wheel, tmp_path_factory):
+def armv7l(tool, debian_mirror, wheel, tmp_path_factory):
     libraries = tmp_path_factory.mktemp("armv7l")
     python = armv7_python(tool, libraries)
     target = ["--target", libraries, "--python-version=3.11", "--platform=manylinux_2_34_armv7l"]

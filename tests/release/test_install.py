@@ -11,6 +11,8 @@ import pytest
 from edge_har.cli.main import COMMANDS
 from tests.release.installs import ACTIVITIES, PROJECT, predictions, run
 
+pytestmark = pytest.mark.usefixtures("package_index")
+
 # tomli is for Python 3.10; the last three come with onnxruntime.
 MAY_BE_INSTALLED = {
     "edge-har",

@@ -10,6 +10,8 @@ from edge_har.model.backends import BACKENDS
 from edge_har.toml_file import read_table
 from tests.release.installs import PROJECT, checkout_predictions, predictions, run, uv
 
+pytestmark = pytest.mark.usefixtures("package_index")
+
 # Those that need no PyTorch and do not wait on a clock.
 RUNTIME_TESTS = [
     "tests/adapt/test_stream.py",

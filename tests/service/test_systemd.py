@@ -29,7 +29,7 @@ write_recording(Path('/home/pi/squats.csv'), simulate([('squatting', 12)]))
 
 
 @pytest.fixture(scope="module")
-def machine(tool, unavailable):
+def machine(tool, unavailable, debian_mirror):
     for name in ("mmdebstrap", "systemd-nspawn", "pgrep"):
         tool(name)
     if os.geteuid() != 0:
