@@ -206,7 +206,7 @@ class Recogniser:
         return predictions
 
     def _repeat(self, standing: Prediction, windows: list[Window]) -> list[Prediction]:
-        self._adapter.repeat(self.labels.index(standing.label), len(windows))
+        self._adapter.repeat(self.labels.index(standing.label), windows[0].mode, len(windows))
         self.windows += windows
         return [self._prediction(window, standing.label, standing.probabilities.copy()) for window in windows]
 

@@ -12,7 +12,7 @@ from edge_har.adapt.smoothing import Smoother
 from edge_har.arrays import F32, Arrays
 from edge_har.model.backends import Backend
 from edge_har.model.file import Model
-from edge_har.signal.window import Window
+from edge_har.signal.window import Mode, Window
 
 
 class Answers(NamedTuple):
@@ -46,7 +46,7 @@ class Adapter(ABC):
                 features.append(_copied(self.features()))
         return Answers(np.array(scores), embeddings, features)
 
-    def repeat(self, class_id: int, windows: int) -> None:  # noqa: B027
+    def repeat(self, class_id: int, mode: Mode, windows: int) -> None:  # noqa: B027
         """Hear that the latest answer has stood for so many more windows of rest."""
 
     def flush(self) -> list[F32]:

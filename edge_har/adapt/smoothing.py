@@ -26,13 +26,15 @@ class Smoother:
     """
 
     def __init__(self, roles: Sequence[Role | None], stay: float = 0.9, evidence: float = 0.5) -> None:
-        self._stay, self._evidence, classes = stay, evidence, len(roles)
+        self._stay, self._evidence, classes = stay, np.array(evidence, np.float32), len(roles)
         # Chores and car rides flicker between those two. Kept apart, each would lose to a doubtful gait.
         still, other = (np.array([role == wanted for role in roles]) for wanted in ("still", "other"))
         links = (np.outer(still, other) + np.outer(other, still)) / max(still.sum(), other.sum(), 1)
         self._carry = (np.eye(classes) + _MINGLING * (links - np.diag(links.sum(axis=0)))).astype(np.float32)
         self.belief: F32 = np.zeros(classes, np.float32)
-        self.next_activity: F32 = np.full(classes, 1 / classes, np.float32)  # where a change leads
+        self._ways = np.full((2, classes), 1 / classes, np.float32)  # where staying leads, and a change
+        self._carried, self.next_activity = self._ways
+        self._shares = np.zeros(2, np.float32)
 
     def step(self, scores: F32, continuity: float) -> F32:
         """Scores that take the earlier windows into account, on the scale of those given.
@@ -40,8 +42,10 @@ class Smoother:
         `continuity` scales the chance of staying: 0 after a gap, 1 if nothing hints at a change.
         """
         stay = self._stay * continuity
-        logs: F32 = np.log(stay * self._carry.dot(self.belief) + (1 - stay) * self.next_activity)
+        self._shares[0], self._shares[1] = stay, 1 - stay
+        self._carry.dot(self.belief, self._carried)
+        logs: F32 = np.log(self._shares.dot(self._ways))
         logs += scores * self._evidence
-        np.exp(log_softmax(logs), out=self.belief)
+        np.exp(logs - np.logaddexp.reduce(logs), self.belief)
         logs /= self._evidence
         return logs

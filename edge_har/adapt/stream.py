@@ -87,8 +87,10 @@ class Stream(Adapter):
         shared = reading.embedding if serves else [None] * len(windows)
         return Answers(self._novelty[mode].temper(adapted, points), shared, reading.features)
 
-    def repeat(self, class_id: int, windows: int) -> None:
+    def repeat(self, class_id: int, mode: Mode, windows: int) -> None:
         self._count(class_id, windows)
+        if isinstance(learner := self._learners[mode], SupportSet):
+            learner.repeat(windows)
 
     def seen_windows(self) -> list[int]:
         return list(self._class_windows.tolist())

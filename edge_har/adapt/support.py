@@ -14,6 +14,7 @@ from edge_har.arrays import F32, Arrays
 PROTOTYPES = 128
 _MEMORY_WINDOWS = 100  # a prototype's means follow about this many of its latest windows
 _SIZE_POWER = 1.4
+_ONES = np.ones(PROTOTYPES, np.float32)
 
 
 class SupportSet:
@@ -24,9 +25,13 @@ class SupportSet:
         self._windows = np.zeros(PROTOTYPES, np.int64)
         self._last_seen = np.zeros(PROTOTYPES, np.int64)  # counted in windows
         # What follows from those, kept up to date so that a window costs few numpy calls.
-        self._norms = np.full(PROTOTYPES, 1e30, np.float32)
+        self._half_norms = np.full(PROTOTYPES, 1e30, np.float32)
         self._log_votes = np.zeros(PROTOTYPES, np.float32)
         self._clock = 0
+        self._sharpness, self._support_weight, self._own_weight = (
+            np.array(number, np.float32)  # with which numpy reckons quicker than with a float
+            for number in (2 / settings.bandwidth, settings.support_weight, settings.own_weight)
+        )
 
     def arrays(self) -> Arrays:
         """What is learnt, as live views; call `refresh` after writing to them."""
@@ -43,29 +48,36 @@ class SupportSet:
             self._derive(slot)
 
     def scores(self, point: F32, log_probabilities: F32, learn: bool) -> F32:
-        scores = self.consult(point, log_probabilities, learn) * self._settings.support_weight
-        scores += log_probabilities * self._settings.own_weight
+        scores = self.consult(point, log_probabilities, learn) * self._support_weight
+        scores += log_probabilities * self._own_weight
         return scores
 
     def consult(self, point: F32, log_probabilities: F32, learn: bool) -> F32:
         """Log-probabilities for a window, in the light of all earlier ones; `learn` adds it to them."""
-        settings = self._settings
-        distances = self._norms - self._points.dot(point + point)
-        distances += point.dot(point)
-        nearest = int(distances.argmin())
-        known = distances[nearest] < settings.radius
+        nearness = self._points.dot(point)  # less half the squared distance, but for the point's own part
+        nearness -= self._half_norms
+        nearest, own = int(nearness.argmax()), float(point.dot(point)) / 2
+        if 2 * (own - nearness.item(nearest)) >= self._settings.radius:
+            if not learn:
+                return log_probabilities
+            nearest = self._vacate()
+            nearness[nearest] = own
         if learn:
-            if not known:
-                nearest = self._vacate()
-                distances[nearest] = 0
             self._join(nearest, point, log_probabilities)
-        elif not known:
-            return log_probabilities
-
         # The nearest prototype's vote is never small, so the far ones may underflow.
-        votes = np.exp(self._log_votes - distances * (1 / settings.bandwidth))
-        shared: F32 = votes.dot(self._log_probabilities) / np.add.reduce(votes)
+        nearness -= nearness[nearest]
+        nearness *= self._sharpness
+        nearness += self._log_votes
+        votes = np.exp(nearness, nearness)
+        shared: F32 = votes.dot(self._log_probabilities) / votes.dot(_ONES)
         return shared
+
+    def repeat(self, windows: int) -> None:
+        """So many more windows were just like the latest that was learnt."""
+        slot, self._clock = int(self._last_seen.argmax()), self._clock + windows
+        self._last_seen[slot] = self._clock
+        self._windows[slot] += windows
+        self._derive(slot)
 
     def _vacate(self) -> int:
         """Empty the slot that is worth least: one rarely used, or not for a long time."""
@@ -77,13 +89,13 @@ class SupportSet:
     def _join(self, slot: int, point: F32, log_probabilities: F32) -> None:
         self._clock += 1
         self._last_seen[slot] = self._clock
-        self._windows[slot] = windows = int(self._windows[slot]) + 1
+        self._windows[slot] = windows = self._windows.item(slot) + 1
         step = 1 / min(windows, _MEMORY_WINDOWS)
         for mean, new in ((self._points[slot], point), (self._log_probabilities[slot], log_probabilities)):
             mean += step * (new - mean)
         self._derive(slot)
 
     def _derive(self, slot: int) -> None:
-        point, weight = self._points[slot], min(int(self._windows[slot]), _MEMORY_WINDOWS)
-        self._norms[slot] = point.dot(point)
+        point, weight = self._points[slot], min(self._windows.item(slot), _MEMORY_WINDOWS)
+        self._half_norms[slot] = float(point.dot(point)) / 2
         self._log_votes[slot] = _SIZE_POWER * math.log(weight)

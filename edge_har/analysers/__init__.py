@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from edge_har.errors import EdgeHarError
 from edge_har.events import Event
+from edge_har.plugins import offered
 
 if TYPE_CHECKING:
     from edge_har.signal.samples import Samples
@@ -31,14 +32,12 @@ def analyse(analysers: Iterable[Analyser], samples: "Samples", events: list[Even
 
 def installed_analyser(name: str) -> Analyser:
     """One that another package offers."""
-    from importlib.metadata import entry_points
-
-    offered = entry_points(group=ENTRY_POINTS)
-    if name not in offered.names:
-        remedy = f"Choose from {', '.join(sorted(offered.names))}" if offered else "Install its package"
+    entries = offered(ENTRY_POINTS)
+    if name not in entries:
+        remedy = f"Choose from {', '.join(sorted(entries))}" if entries else "Install its package"
         raise EdgeHarError(f"There is no analyser {name!r}. {remedy}.")
     try:
-        analyser: Analyser = offered[name].load()()
+        analyser: Analyser = entries[name].load()()
     except (ImportError, AttributeError) as error:
         raise EdgeHarError(f"The analyser {name} cannot be loaded: {error}. Install it again.") from error
     return analyser

@@ -16,7 +16,7 @@ _MAX_OVERSAMPLING = 128
 _AS_FAST = 1.05  # input samples to one of the output
 _EVEN = 1.002  # the longest step over the mean one
 _MOST_EVEN_ROWS = 160
-_PHASES, _SPEEDS = 32, 1024  # so finely is an even clock followed: to a twentieth of a sample at worst
+_PHASES, _SPEEDS = 16, 1024  # so finely is an even clock followed: to a tenth of a sample at worst
 _BLOCK_SAMPLES = 64
 _MAX_VALUE = 1e9  # nothing a sensor measures, and its square still fits a float32
 
@@ -93,7 +93,7 @@ def _filtered(values: F32, places: F64, low_pass: F32 | None) -> F32:
     return fine if low_pass is None else low_pass @ fine
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=64)
 def _weights(rows: int, phase: int, speed: int, count: int) -> F32:
     """For evenly timed rows, interpolating and filtering come to one matrix, which recurs."""
     offsets, low_pass = _filter(count, _oversampling(speed / _SPEEDS))

@@ -52,6 +52,7 @@ class Windower:
         self._window_samples = window_samples
         self._hop_samples = hop_samples
         self._span_s = (window_samples - 1 + REACH_SAMPLES) / rate_hz
+        self._ends_s = np.array([0.0, self._span_s])
         self._least_rows = 0.85 * min(MIN_RATE_HZ, rate_hz) * self._span_s
         self._new_samples = new = min(hop_samples, window_samples)
         self._means = np.zeros((2, window_samples), np.float32)  # over a window, and over its last hop
@@ -71,10 +72,10 @@ class Windower:
         if not len(samples):
             return []
         t_s, values, self._is_vouched_for = samples.t_s, self._select(samples), samples.is_vouched_for
-        if len(t_s) == 1 and self._defer(t_s.item(), values):
+        if self._defer(t_s, values):
             return []
         if self._deferred_s:
-            t_s, values = np.append(self._deferred_s, t_s), _joined([*self._deferred, values])
+            t_s, values = np.concatenate((self._deferred_s, t_s)), _joined([*self._deferred, values])
             self._deferred_s, self._deferred = [], []
         windows: list[Window] = []
         for at in range(0, len(t_s), ROWS_AT_ONCE):
@@ -99,14 +100,15 @@ class Windower:
             self._restart(float(t_s[start]))
         self._cut(t_s[start:], values[start:], windows)
 
-    def _defer(self, t_s: float, row: F32) -> bool:
-        """Set a lone sample aside if it cannot end a window: many cost no more to check than one."""
-        if not len(self._t_s) or len(self._deferred_s) >= _MAX_DEFERRED_SAMPLES:
+    def _defer(self, t_s: F64, values: F32) -> bool:
+        """Set a few samples aside if they cannot end a window: many cost no more to check than one."""
+        if not len(self._t_s) or len(self._deferred_s) + len(t_s) > _MAX_DEFERRED_SAMPLES:
             return False
-        if not (self._deferred_s[-1] if self._deferred_s else self._t_s.item(-1)) <= t_s < self.next_end_s:
+        latest_s = self._deferred_s[-1] if self._deferred_s else self._t_s.item(-1)
+        if not latest_s <= t_s.item(0) <= t_s.item(-1) < self.next_end_s:
             return False
-        self._deferred_s.append(t_s)
-        self._deferred.append(row.copy())
+        self._deferred_s += t_s.tolist()
+        self._deferred.append(values.copy())
         return True
 
     def _restart(self, origin_s: float) -> None:
@@ -153,7 +155,7 @@ class Windower:
         self._t_s, self._values, self._first_row = t_s[needed:], values[needed:], self._first_row + needed
 
     def _windows(self, t_s: F64, values: F32, starts_s: F64) -> list[Window]:
-        follows_gap, spans_s = self._previous is None, starts_s[:, None] + (0.0, self._span_s)
+        follows_gap, spans_s = self._previous is None, starts_s[:, None] + self._ends_s
         even = self._resampled(t_s, values, starts_s)
         edges = t_s.searchsorted(spans_s, "right")
         stacked, windows = self._stacked(even), []
@@ -204,9 +206,8 @@ class Windower:
 
     def _peaks_mps2(self, values: F32, edges: Ints) -> list[float]:
         """The largest size of any axis, from each first row up to its stop."""
-        sizes = np.zeros((len(self._acc), len(values) + 1), np.float32)
-        np.abs(values.T[self._acc], out=sizes[:, :-1])
-        largest = np.maximum.reduce(sizes, initial=0)
+        largest = np.zeros(len(values) + 1, np.float32)
+        np.maximum.reduce(np.abs(values.T[self._acc], order="C"), 0, None, largest[:-1], initial=0)
         peaks: list[float] = np.maximum.reduceat(largest, edges.ravel())[::2].tolist()
         return peaks
 
