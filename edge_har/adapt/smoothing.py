@@ -11,7 +11,7 @@ _MINGLING = 0.17  # the share of belief that passes each way between rest and un
 
 
 def log_softmax(scores: F32) -> F32:
-    logs: F32 = scores - np.logaddexp.reduce(scores, -1, None, None, True)
+    logs: F32 = scores - np.logaddexp.reduce(scores, -1, keepdims=True)
     return logs
 
 

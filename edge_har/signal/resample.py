@@ -107,7 +107,7 @@ def _oversampling(speed: float) -> int:
 
 @lru_cache(maxsize=16)
 def _reach_s(count: int, rate_hz: float) -> F64:
-    return np.array([-REACH_SAMPLES, count - 1 + REACH_SAMPLES]) / rate_hz
+    return np.array([-REACH_SAMPLES / rate_hz, (count - 1 + REACH_SAMPLES) / rate_hz])
 
 
 @lru_cache(maxsize=16)

@@ -47,7 +47,7 @@ class Rhythm:
         rows = np.empty((count, 4, samples), np.float32)
         rows[:, :3] = acc_mps2.swapaxes(1, 2)
         np.sqrt(np.add.reduce(np.square(rows[:, :3]), 1), out=rows[:, 3])
-        rows -= np.add.reduce(rows, 2, None, None, True) / np.float32(samples)
+        rows -= np.add.reduce(rows, 2, keepdims=True) / np.float32(samples)
         recent = rows[..., -len(self._waves) :]
         parts = np.square(recent @ self._waves[-recent.shape[2] :])
         sizes = np.sqrt(_LENGTH_AND_AXES @ parts.reshape(count, 8, -1))

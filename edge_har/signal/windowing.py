@@ -64,7 +64,7 @@ class Windower:
         self._deferred_s: list[float] = []
         self._deferred: list[F32] = []
         self._is_vouched_for = False
-        self.next_end_s = 0.0
+        self._previous: F32 | None = None  # the even samples that the next window shares with the last
         self._restart(0.0)
 
     def push(self, samples: Samples) -> list[Window]:
@@ -116,7 +116,7 @@ class Windower:
         self.next_end_s = origin_s + self._span_s
         self._first_sample = 0  # of the next window, on the even grid that starts at the origin
         self._first_row = 0  # of those held, counted from the origin
-        self._previous: F32 | None = None
+        self._previous = None
         self._suspect_until_s = self._dead_until_s = -math.inf
 
     def _select(self, samples: Samples) -> F32:
@@ -207,7 +207,7 @@ class Windower:
     def _peaks_mps2(self, values: F32, edges: Ints) -> list[float]:
         """The largest size of any axis, from each first row up to its stop."""
         largest = np.zeros(len(values) + 1, np.float32)
-        np.maximum.reduce(np.abs(values.T[self._acc], order="C"), 0, None, largest[:-1], initial=0)
+        np.maximum.reduce(np.abs(values.T[self._acc], order="C"), 0, out=largest[:-1], initial=0)
         peaks: list[float] = np.maximum.reduceat(largest, edges.ravel())[::2].tolist()
         return peaks
 
