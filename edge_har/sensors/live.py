@@ -18,7 +18,8 @@ from edge_har.sensors.source import Source, SourceInfo
 from edge_har.signal.samples import ACC, Samples
 
 _POLL_S = 0.1  # reading in batches is what keeps the process near idle
-_UNHURRIED_POLL_S = 0.2  # while the samples that the reader waits for are not due
+_PAUSED_POLL_S = 0.2
+_UNHURRIED_POLL_S = 0.35  # while the samples that the reader waits for are not due
 _HURRIED_POLL_S = 0.005
 _MEASURING_POLL_S = 0.02  # arrival times are only as fine as the polls
 _POLL_BYTES = 2048  # poll before much more than this gathers: a terminal's buffer is small
@@ -178,7 +179,7 @@ class LiveSource(Source):
 
     def _wished_period_s(self, now_s: float) -> float:
         if self._is_paused:
-            return _UNHURRIED_POLL_S
+            return _PAUSED_POLL_S
         if self.interpreter.timer.is_measuring and self._said[0] in ("detecting", "ok"):
             return _MEASURING_POLL_S
         if self.wanted_s is None or not self.interpreter.calibrator.is_passing:

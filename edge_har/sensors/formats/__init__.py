@@ -5,6 +5,7 @@ from functools import cache
 from importlib import import_module
 
 from edge_har.errors import EdgeHarError
+from edge_har.plugins import offered
 from edge_har.sensors.decoder import Decoder
 
 ENTRY_POINT_GROUP = "edge_har.decoders"
@@ -27,10 +28,8 @@ BUILT_IN = {
 
 @cache
 def plugins() -> dict[str, Callable[[], Callable[[], Decoder]]]:
-    """Loaders of the decoders that other packages add. Looking takes tens of milliseconds, so it is late."""
-    from importlib.metadata import entry_points
-
-    return {entry.name: entry.load for entry in entry_points(group=ENTRY_POINT_GROUP)}
+    """Loaders of the decoders that other packages add."""
+    return {name: entry.load for name, entry in offered(ENTRY_POINT_GROUP).items()}
 
 
 def format_names() -> list[str]:

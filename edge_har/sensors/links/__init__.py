@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from edge_har.errors import EdgeHarError
+from edge_har.plugins import offered
 from edge_har.sensors.decoder import Decoder
 
 ENTRY_POINT_GROUP = "edge_har.links"
@@ -138,10 +139,8 @@ class WirelessLink(Link):
 def make_link(device: str, options: LinkOptions) -> Link:
     scheme = match[0].lower() if (match := re.match(r"-$|[A-Za-z][\w+.-]*(?=:)", device)) else ""
     kind: type[Link] | None = None
-    if scheme not in BUILT_IN:
-        from importlib.metadata import entry_points  # looking takes tens of milliseconds
-
-        kind = next((entry.load() for entry in entry_points(group=ENTRY_POINT_GROUP, name=scheme)), None)
+    if scheme not in BUILT_IN and (entry := offered(ENTRY_POINT_GROUP).get(scheme)):
+        kind = entry.load()
     module, _, name = BUILT_IN.get(scheme, BUILT_IN[""]).partition(":")
     link: Link = (kind or getattr(import_module(f"{__name__}.{module}"), name))(device, options)
     return link

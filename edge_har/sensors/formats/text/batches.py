@@ -16,6 +16,7 @@ from edge_har.sensors.formats.text.decoder import RowDecoder
 from edge_har.sensors.formats.text.names import is_time
 from edge_har.sensors.formats.text.schema import numbers
 from edge_har.sensors.overrides import Overrides
+from edge_har.signal.median import median_of_rows
 from edge_har.signal.triples import find_triples, kind_of
 
 Record: TypeAlias = dict[str, str]
@@ -236,6 +237,6 @@ def _nearest(
     others = others[order]
     found = np.rint(np.interp(ticks, others, np.arange(len(others)))).astype(int).clip(0, len(others) - 1)
     steps = np.diff(others)
-    reach = 5 * np.median(steps[steps > 0]) if (steps > 0).any() else np.inf
+    reach = 5 * median_of_rows(steps[steps > 0]) if (steps > 0).any() else np.inf
     nearest: list[int] = np.where(np.abs(others[found] - ticks) <= reach, order[found], -1).tolist()
     return nearest

@@ -14,6 +14,7 @@ from edge_har.arrays import F64
 from edge_har.sensors.calibration.gravity import USUAL_UNITS, gravity_size, in_g
 from edge_har.sensors.formats.text.cells import clock_s, is_number
 from edge_har.sensors.formats.text.schema import LARGEST_TICK, numbers
+from edge_har.signal.median import median_of_rows
 from edge_har.signal.units import MG, MPS2, TICKS_S, G, Unit
 
 NO_GRAVITY = -6.0
@@ -221,10 +222,10 @@ def clock_score(ticks: F64) -> float:
     if calendar_tick_s(ticks):
         return 9.0
     steps = np.diff(ticks)
-    is_even = unevenness(ticks) <= 0.1 and np.median(np.abs(np.diff(steps, prepend=0))) <= 0.1 * np.median(
-        steps
-    )
-    early, late = (np.median(part) for part in (steps[: len(steps) // 4 + 1], steps[-len(steps) // 4 :]))
+    is_even = unevenness(ticks) <= 0.1 and median_of_rows(
+        np.abs(np.diff(steps, prepend=0))
+    ) <= 0.1 * median_of_rows(steps)
+    early, late = (median_of_rows(part) for part in (steps[: len(steps) // 4 + 1], steps[-len(steps) // 4 :]))
     is_curved = (
         (ticks % 1).any() and abs(early - late) > 0.15 * abs(early) and smoothness(steps[:, None]) > 0.5
     )
@@ -239,7 +240,7 @@ def _is_shuffled_clock(ticks: F64) -> bool:
     if len(steps) < 7 or not 0 < np.count_nonzero(steps < 0) < 0.3 * len(steps) or (ticks % 1).any():
         return False
     sorted_steps = np.diff(np.unique(ticks))
-    usual = np.median(sorted_steps)
+    usual = median_of_rows(sorted_steps)
     is_even = np.mean(np.abs(sorted_steps - usual) <= 0.1 * usual) >= 0.6
     return bool(usual >= 4 and is_even and len(sorted_steps) >= 0.7 * len(steps))
 
@@ -272,7 +273,7 @@ def _vector_score(values: F64, decimals: np.ndarray) -> float:
 def _is_quaternion(values: F64, decimals: np.ndarray) -> bool:
     """Its size is 1 to the last digit, which no measured vector's is."""
     sizes = np.linalg.norm(values, axis=1)
-    usual, slack = np.median(sizes), 3e-4 + 10.0 ** -min(decimals.max(), 9)
+    usual, slack = median_of_rows(sizes), 3e-4 + 10.0 ** -min(decimals.max(), 9)
     return bool(
         decimals.max() > 0 and abs(usual - 1) < 0.01 and np.mean(np.abs(sizes - usual) < slack) > 0.95
     )

@@ -8,6 +8,7 @@ import numpy as np
 from edge_har.arrays import F64
 from edge_har.sensors.formats.text.columns import Look
 from edge_har.sensors.formats.text.names import is_label
+from edge_har.signal.median import median_of_rows
 
 _MOST_SENSORS = 16
 _DEVICE = re.compile(
@@ -58,6 +59,6 @@ def _sorts(look: Look, index: int, owners: list[str]) -> bool:
     if np.count_nonzero(resumed) < max(len(owners) // 64, 6):
         return False
     earlier, later = earlier[resumed], later[resumed]
-    own, above = (np.median(np.abs(values[later] - values[rows]), axis=0) for rows in (earlier, later - 1))
+    own, above = (median_of_rows(np.abs(values[later] - values[rows])) for rows in (earlier, later - 1))
     is_measured = np.array([len(set(look.cells[i])) > len(set(owners)) for i in columns], bool)
     return bool(np.count_nonzero(is_measured & (own < 0.25 * above)) >= 2)
