@@ -1,20 +1,21 @@
 """Checks the takes of a gesture, and notices a gesture that is taught as an activity."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from edge_har.adapt.state import Lesson
 from edge_har.errors import EdgeHarError
-from edge_har.signal.samples import ACC, Samples
+from edge_har.signal.samples import Samples
 from edge_har.teaching.gestures import Take, agreements, bar_for, likenesses, takes_of
 from edge_har.teaching.lessons import WANTED_TAKES, LessonReport, duration_s
 from edge_har.teaching.shapes import ticked
-from edge_har.teaching.takes import LONGEST_S, MOST_TAKES, RATE_HZ, takes_in
+from edge_har.teaching.takes import LONGEST_S, MOST_TAKES, RATE_HZ, STIR_TICKS, stirs_mps2, takes_in
 
 _LEAST_TAKES = 3
 _LEAST_AGREEMENT, _ODD_BY, _TOO_NEAR = 0.5, 0.2, 0.1
-_BRIEF_S, _MOST_MOVING, _RESTING_MPS2 = 2.0, 0.7, 0.2
+_BRIEF_S, _MOST_MOVING, _RESTING_MPS2, _BRISK_MPS2 = 2.0, 0.7, 0.3, 1.3
 
 
 def gesture_lesson(label: str, samples: Samples, known: Sequence[Lesson]) -> tuple[Lesson, LessonReport]:
@@ -44,11 +45,15 @@ def gesture_lesson(label: str, samples: Samples, known: Sequence[Lesson]) -> tup
 def doubt_about_activity(label: str, samples: Samples) -> str | None:
     """A warning if it may be a gesture; an error if it surely is, since it would be learnt as rest."""
     cuts, whole_s = takes_in(samples), duration_s(samples)
-    lengths_s = [duration_s(cut) for cut in cuts]
+    # At either end, the wearer may be getting into place.
     inner = [cut for cut in cuts if cut.t_s[0] > samples.t_s[0] + 1 and cut.t_s[-1] < samples.t_s[-1] - 0.5]
-    if not inner or sum(lengths_s) > _MOST_MOVING * whole_s or _moves_between(samples, cuts):
+    lengths_s = [duration_s(cut) for cut in cuts]
+    if not inner or sum(lengths_s) > _MOST_MOVING * whole_s or _stir_between(samples, cuts) > _RESTING_MPS2:
         return None
-    are_alike = len(cuts) > 1 and np.median(agreements(_takes(label, cuts[:MOST_TAKES]))) > _LEAST_AGREEMENT
+    takes = _takes(label, inner[:MOST_TAKES])
+    if np.median([math.sqrt(take.acc_mps2.var(axis=0).sum()) for take in takes]) < _BRISK_MPS2:
+        return None  # a push-up hardly moves the wrist
+    are_alike = len(takes) > 1 and np.median(agreements(takes)) > _LEAST_AGREEMENT
     if are_alike and np.median(lengths_s) < _BRIEF_S and sum(lengths_s) < whole_s / 2:
         raise EdgeHarError(
             f"Nothing was learnt about {label}: brief movements with pauses between them look like a "
@@ -59,13 +64,14 @@ def doubt_about_activity(label: str, samples: Samples) -> str | None:
     return None
 
 
-def _moves_between(samples: Samples, cuts: Sequence[Samples]) -> bool:
-    """Whether these are only the peaks of a movement that goes on."""
-    outside = np.ones(len(samples), bool)
-    for cut in cuts:
-        outside &= (samples.t_s < cut.t_s[0]) | (samples.t_s > cut.t_s[-1])
-    lengths_mps2 = np.linalg.norm(samples.columns(ACC)[outside], axis=1)
-    return bool(np.median(np.abs(lengths_mps2 - np.median(lengths_mps2))) > _RESTING_MPS2)
+def _stir_between(samples: Samples, cuts: Sequence[Samples]) -> float:
+    """In m/s². It is large if these are only the peaks of a movement that goes on."""
+    stirs: list[float] = []
+    for piece in (one for one in ticked(samples, RATE_HZ) if len(one.acc_mps2) >= STIR_TICKS):
+        own = stirs_mps2(piece.acc_mps2)
+        t_s = (piece.first_tick + STIR_TICKS / 2 + np.arange(len(own))) / RATE_HZ
+        stirs += own[~np.any([(cut.t_s[0] <= t_s) & (t_s <= cut.t_s[-1]) for cut in cuts], axis=0)].tolist()
+    return float(np.median(stirs)) if stirs else 0.0
 
 
 def _takes(label: str, cuts: Sequence[Samples]) -> list[Take]:

@@ -6,34 +6,50 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
-from edge_har.sensors.simulator.port import SimulatedPort
-from tests.cli.commands import running, succeed
+import numpy as np
+
+from edge_har.sensors.simulator import port as ports
+from edge_har.sensors.simulator import simulate
+from edge_har.signal.samples import ACC, GYRO, Samples
+from tests.cli.commands import running, succeed, wait_for
+from tests.teaching.hand import making
 
 TUTORIAL = Path(__file__).parents[2] / "docs/tutorial.md"
 
 
+def flicks(count, seed):
+    acc = making(["flick"] * count, seed)[0].values
+    return np.hstack([acc, np.random.default_rng(seed).normal(0, 0.01, acc.shape)])
+
+
 @contextmanager
-def with_a_wearer(words, activity):
-    with SimulatedPort([(activity, 60)], lambda _: None, speed=20) as port:
-        yield [word.replace("/dev/ttyUSB0", port.path) for word in words]
+def with_a_wearer(monkeypatch, line, *parts):
+    """The command's words, for a sensor that repeats these readings."""
+    values = np.concatenate(parts, dtype=np.float32)
+    samples = Samples(np.arange(len(values)) / 50, values, ACC + GYRO, labels=np.full(len(values), "still"))
+    monkeypatch.setattr(ports, "simulate", lambda *_: samples)
+    with ports.SimulatedPort([("still", 1)], lambda _: None, speed=10) as port:
+        yield shlex.split(line.replace("/dev/ttyUSB0", port.path))[1:]
 
 
-def test_from_recording_to_running(tmp_path):
-    blocks = re.findall(r"```sh\n(.*?)```", TUTORIAL.read_text("utf-8"), re.DOTALL)
-    *steps, (_, *last) = (shlex.split(line) for block in blocks for line in block.splitlines())
-    printed = {}
-    for program, *words in steps:
-        if program != "edge-har":
-            subprocess.run([program, *words], check=True, cwd=tmp_path)
-        elif words[0] == "record":
-            with with_a_wearer(words, words[words.index("--label") + 1]) as arguments:
-                succeed(*arguments, cwd=tmp_path)
-        else:
-            quicker = ["--steps", "60"] if words[0] == "train" else []
-            printed[words[0]] = succeed(*words, *quicker, cwd=tmp_path)
-    assert float(re.search(r"held-out people \(\w+\): ([\d.]+)% frozen", printed["train"])[1]) > 90
-    assert "squatting" in printed["evaluate"]
-    assert "Confusion matrices" in (tmp_path / "report.html").read_text("utf-8")
+def test_a_flick_runs_a_script_and_squats_are_counted(tmp_path, monkeypatch):
+    blocks = re.findall(r"```sh\n(.*?)```", TUTORIAL.read_text("utf-8").replace("\\\n", ""), re.DOTALL)
+    setting_up, teach_flick, teach_squat, script, run_line = blocks
+    with with_a_wearer(monkeypatch, setting_up.splitlines()[-1], flicks(8, 0)) as words:
+        succeed(*words, cwd=tmp_path)
+    with with_a_wearer(monkeypatch, teach_flick, flicks(8, 0)) as words:
+        assert "Learnt the gesture flick" in succeed(*words, cwd=tmp_path)
+    with with_a_wearer(monkeypatch, teach_squat, simulate([("squatting", 300)]).values) as words:
+        assert "sets of it will be counted" in succeed(*words, cwd=tmp_path)
+    subprocess.run(["sh", "-e", "-c", script], check=True, cwd=tmp_path)
 
-    with with_a_wearer(last, "squatting") as arguments, running(*arguments, cwd=tmp_path) as run:
-        assert run.wait_since(0, type="prediction")["label"] == "squatting"
+    workout = simulate([("still", 8), ("squatting", 20), ("still", 15)]).values  # eight squats
+    with (
+        with_a_wearer(monkeypatch, run_line, workout, flicks(1, 1)) as words,
+        running(*words, cwd=tmp_path) as run,
+    ):
+        assert run.wait_since(0, type="gesture")["label"] == "flick"
+        diary = tmp_path / "diary.txt"
+        wait_for(
+            lambda: diary.exists() and re.search(r" squat [789]\n.* flick", diary.read_text(), re.DOTALL)
+        )
