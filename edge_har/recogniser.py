@@ -208,7 +208,20 @@ class Recogniser:
     def _repeat(self, standing: Prediction, windows: list[Window]) -> list[Prediction]:
         self._adapter.repeat(self.labels.index(standing.label), windows[0].mode, len(windows))
         self.windows += windows
-        return [self._prediction(window, standing.label, standing.probabilities.copy()) for window in windows]
+        label, confidence, shares = standing.label, standing.confidence, standing.probabilities
+        epoch_s, placement = self._epoch_s, self._locator.placement
+        return [
+            Prediction(
+                t_s,
+                None if epoch_s is None else epoch_s + t_s,
+                label,
+                confidence,
+                shares.copy(),
+                {},
+                placement,
+            )
+            for t_s in [window.t_s for window in windows]
+        ]
 
     def _is_inverted(self, window: Window, ups: F32) -> bool:
         """A lesson may have been given that way up on purpose."""
@@ -221,17 +234,22 @@ class Recogniser:
         if not len(answers.scores):
             return []
         shares, labels, predictions = softmax(answers.scores), self.labels, []
-        for row, best in enumerate(answers.scores.argmax(axis=1).tolist()):
+        is_taught, epoch_s, locator = bool(self._teacher.lessons), self._epoch_s, self._locator
+        for row, listed in enumerate(shares.tolist()):
             window, inputs = self._waiting.popleft()
             self.windows.append(window)
-            shared = partial(answers.embeddings.__getitem__, row)
-            probabilities = self._teacher.revise(window, inputs, shares[row], shared)
+            best = listed.index(confidence := max(listed))
             if window.trusted and self._model_roles[best] == "walking":
-                self._locator.learn(answers.features[row])
-            by_label = dict(zip(labels, probabilities.tolist(), strict=True))
-            predictions.append(self._prediction(window, labels[probabilities.argmax()], by_label))
+                locator.learn(answers.features[row])
+            if is_taught:
+                shared = partial(answers.embeddings.__getitem__, row)
+                listed = self._teacher.revise(window, inputs, shares[row], shared).tolist()
+                best = listed.index(confidence := max(listed))
+            by_label, unix_s = (
+                dict(zip(labels, listed, strict=True)),
+                None if epoch_s is None else epoch_s + window.t_s,
+            )
+            predictions.append(
+                Prediction(window.t_s, unix_s, labels[best], confidence, by_label, {}, locator.placement)
+            )
         return predictions
-
-    def _prediction(self, window: Window, label: str, by_label: dict[str, float]) -> Prediction:
-        unix_s = None if self._epoch_s is None else self._epoch_s + window.t_s
-        return Prediction(window.t_s, unix_s, label, by_label[label], by_label, {}, self._locator.placement)

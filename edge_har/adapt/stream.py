@@ -74,10 +74,10 @@ class Stream(Adapter):
         if source := self._sources[mode]:
             points = np.concatenate([source.describe(one[None]).joined() for one in inputs])
         adapted = np.array(list(map(learner.scores, points, reading.log_probabilities, learns)))
-        for row, logs in enumerate(log_softmax(adapted).tolist()):
-            if learns[row] and (most := max(logs)) > _CONFIDENT:
-                self._learn_class(logs.index(most), mode, reading.moments[row])
-            if learns[row] and self._smooths:
+        for row, logs in compress(enumerate(log_softmax(adapted).tolist()), learns):
+            if (most := max(logs)) > _CONFIDENT:
+                self._learn_class(logs.index(most), mode, reading.moments, row)
+            if self._smooths:
                 adapted[row] = self._smoother.step(
                     adapted[row], self._continuity(windows[row], likenesses[row])
                 )
@@ -109,16 +109,15 @@ class Stream(Adapter):
     def _likenesses(self, embeddings: F32, windows: Sequence[Window], learns: list[bool]) -> list[float]:
         """How much each window is like the one before, 0 to 1."""
         mode_id = self._modes.index(windows[0].mode)
-        previous, is_comparable = self._previous, self._previous_mode[0] == mode_id
         likenesses = [0.0 if window.follows_gap else 0.5 for window in windows]
-        for row in compress(range(len(windows)), learns):
-            embedding = embeddings[row]
-            if is_comparable and likenesses[row]:
-                back = previous - embedding
-                likenesses[row] = math.exp(-float(back.dot(back)) / _CHANGE_DISTANCE)
-            previous, is_comparable = embedding, True
-        if previous is not self._previous:
-            self._previous[:], self._previous_mode[0] = previous, mode_id
+        if not (rows := list(compress(range(len(windows)), learns))):
+            return likenesses
+        learnt = embeddings if len(rows) == len(windows) else embeddings[rows]
+        steps = np.concatenate((self._previous[None], learnt[:-1])) - learnt
+        distances = list(zip(rows, np.add.reduce(steps * steps, axis=1).tolist(), strict=True))
+        for row, distance in distances[0 if self._previous_mode.item(0) == mode_id else 1 :]:
+            likenesses[row] = likenesses[row] and math.exp(-distance / _CHANGE_DISTANCE)
+        self._previous[:], self._previous_mode[0] = learnt[-1], mode_id
         return likenesses
 
     def _continuity(self, window: Window, likeness: float) -> float:
@@ -128,9 +127,9 @@ class Stream(Adapter):
             hold *= _REST_HOLDS
         return likeness + hold * (1 - likeness)
 
-    def _learn_class(self, class_id: int, mode: Mode, moments: F32) -> None:
+    def _learn_class(self, class_id: int, mode: Mode, moments: F32, row: int) -> None:
         self._count(class_id, 1)
-        if self._settings.edtn_strength and self._moments[mode].add(class_id, moments):
+        if self._settings.edtn_strength and self._moments[mode].add(class_id, moments[row]):
             self._normed_for = None
 
     def _count(self, class_id: int, windows: int) -> None:

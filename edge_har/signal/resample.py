@@ -10,7 +10,7 @@ from edge_har.arrays import F32, F64
 from edge_har.signal.samples import Samples
 
 REACH_SAMPLES = 4  # half the low-pass filter's length, at the output rate
-ROWS_AT_ONCE = 8192  # enough to make numpy's calls cheap, and few enough to stay in the processor's cache
+ROWS_AT_ONCE = 16384  # enough to make numpy's calls cheap, and few enough to stay in the processor's cache
 _CUTOFF = 0.42  # of the output rate
 _MAX_OVERSAMPLING = 128
 _AS_FAST = 1.05  # input samples to one of the output

@@ -53,6 +53,7 @@ class Windower:
         self._hop_samples = hop_samples
         self._span_s = (window_samples - 1 + REACH_SAMPLES) / rate_hz
         self._ends_s = np.array([0.0, self._span_s])
+        self._repeat_share = min(_REPEAT_S / self._span_s, 1.0)
         self._least_rows = 0.85 * min(MIN_RATE_HZ, rate_hz) * self._span_s
         self._new_samples = new = min(hop_samples, window_samples)
         self._means = np.zeros((2, window_samples), np.float32)  # over a window, and over its last hop
@@ -158,7 +159,7 @@ class Windower:
         follows_gap, spans_s = self._previous is None, starts_s[:, None] + self._ends_s
         even = self._resampled(t_s, values, starts_s)
         edges = t_s.searchsorted(spans_s, "right")
-        stacked, windows = self._stacked(even), []
+        stacked, windows, is_judged = self._stacked(even), [], len(self._acc) == len(ACC)
         for start_s, end_s, first, stop, peak_mps2, rows, spread, hop_spread, turning, up in zip(
             *spans_s.T.tolist(),
             *edges.T.tolist(),
@@ -167,7 +168,7 @@ class Windower:
             *self._movement(stacked, self._stacked(np.square(even))),
             strict=True,
         ):
-            quality = self._judge(values, first, stop, peak_mps2, end_s)
+            quality = self._judge(values, first, stop, peak_mps2, end_s) if is_judged else "ok"
             trusted = quality in ("ok", "clipping") and start_s >= self._suspect_until_s
             window = Window(end_s, rows, "full", quality, False, trusted, spread, turning, hop_spread, up)
             # A gyro that reads only zeros says nothing, whether it rests or is a placeholder.
@@ -213,11 +214,11 @@ class Windower:
 
     def _judge(self, values: F32, first: int, stop: int, peak_mps2: float, end_s: float) -> Quality:
         """Judge the samples as they came, since resampling hides repeats and clipping."""
-        if len(self._acc) < len(ACC):
-            return "ok"
-        if stop - first < self._least_rows:
+        if (count := stop - first) < self._least_rows:
             return "unusable"
-        recent = max(stop - max(int((stop - first) * _REPEAT_S / self._span_s), 2), first)
+        recent = stop - int(count * self._repeat_share)
+        if recent > stop - 2:
+            recent = max(stop - 2, first)
         if (
             self._is_vouched_for
             or values.item(recent, 0) != values.item(stop - 1, 0)
