@@ -10,8 +10,6 @@ from edge_har.model.backends import BACKENDS
 from edge_har.toml_file import read_table
 from tests.release.installs import PROJECT, checkout_predictions, predictions, run, uv
 
-pytestmark = pytest.mark.usefixtures("package_index")
-
 # Those that need no PyTorch and do not wait on a clock.
 RUNTIME_TESTS = [
     "tests/adapt/test_stream.py",
@@ -60,7 +58,7 @@ def test_the_oldest_runtime_gives_the_same_labels_as_the_newest(oldest_python, r
     assert [record["label"] for record in old] == [record["label"] for record in new]
 
 
-def test_the_oldest_libraries_train_a_model(tmp_path):
+def test_the_oldest_libraries_train_a_model(package_index, tmp_path):
     """PyTorch alone is this environment's own, since its oldest release is a download of 3 GB."""
     python, without = tmp_path / "venv/bin/python", tmp_path / "without.txt"
     without.write_text("torch; sys_platform == 'never'")
