@@ -12,10 +12,10 @@ LEAST_REPETITIONS = 3
 _PAUSE = 2.5 * RATE_HZ  # between two repetitions, plus half of one
 _OVERLAP = 0.35  # of a repetition
 # A chain is worth the seconds that it explains, by how far each match scores above par.
-_PAR, _IF_NAMED, _PER_GAP_S, _PER_LOG_PACE = 0.48, 0.08, 0.15, 0.5
+_PAR, _IF_NAMED, _PER_GAP_S, _PER_LOG_PACE = 0.53, 0.08, 0.2, 0.5
 _LEAST_FIRST, _LEAST_WORTH = 0.4, -0.5
 # More is asked before a chain is called a set, most of all at the pace of a walk.
-_SURE, _SURE_PAR, _SURE_IF_NAMED, _PER_HZ, _PER_HZ_IF_GAIT = 0.3, 0.49, 0.12, 0.15, 0.3
+_SURE, _SURE_PAR, _SURE_IF_NAMED, _PER_HZ, _PER_HZ_IF_GAIT = 0.53, 0.42, 0.12, 0.08, 0.3
 
 
 class Chain(NamedTuple):
