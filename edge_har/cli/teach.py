@@ -26,7 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     what.add_argument("--undo", action="store_true", help="forget the last lesson")
     what.add_argument("--cancel", action="store_true", help="stop the lesson that a running edge-har takes")
     parser.add_argument("--gesture", action="store_true", help="learn a gesture, from five takes with pauses")
-    parser.add_argument("--seconds", type=float, help=f"how long to record (default: {LESSON_S:g})")
+    parser.add_argument(
+        "--seconds", type=float, help=f"how long to record an activity (default: {LESSON_S:g})"
+    )
     parser.add_argument(
         "--countdown", type=float, metavar="SECONDS", help=f"time to get ready (default: {COUNTDOWN_S:g})"
     )

@@ -60,7 +60,7 @@ def cycle_in(samples: Samples) -> Cycle | None:
 
 
 def cycle_of(acc_mps2: F32) -> Cycle | None:
-    if (period := _period(acc_mps2)) is None:
+    if acc_mps2.var(axis=0).sum() < _LEAST_SIZE_MPS2**2 or (period := _period(acc_mps2)) is None:
         return None
     cutter = Stretches(period / 1.35, period * 1.35, _RATIO, _STEPS)
     padded = np.pad(acc_mps2, ((cutter.reach, 2), (0, 0)), "edge")

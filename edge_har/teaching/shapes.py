@@ -12,6 +12,8 @@ from edge_har.arrays import F32, F64
 from edge_har.signal.resample import gap_starts, without_bad_values
 from edge_har.signal.samples import ACC, Samples
 
+_MOST_IN_A_TICK = 4096  # samples, even if their time stands still
+
 
 @dataclass(frozen=True, slots=True)
 class Piece:
@@ -44,6 +46,7 @@ class Ticker:
         first = math.ceil(ticks[0] - 1e-6) if self._next is None else self._next
         end = math.floor(ticks[-1] + 1e-6)
         kept = max(int(ticks.searchsorted(end, "right")) - 1, 0) if end > first else 0
+        kept = max(kept, len(t_s) - _MOST_IN_A_TICK)
         self._t_s, self._acc = t_s[kept:], acc[kept:]
         if end > first:
             areas = np.zeros(acc.shape)

@@ -6,29 +6,16 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
-
-from edge_har.sensors.simulator import port as ports
 from edge_har.sensors.simulator import simulate
-from edge_har.signal.samples import ACC, GYRO, Samples
 from tests.cli.commands import running, succeed, wait_for
-from tests.teaching.hand import making
+from tests.teaching.hand import flicks, worn_by
 
 TUTORIAL = Path(__file__).parents[2] / "docs/tutorial.md"
 
 
-def flicks(count, seed):
-    acc = making(["flick"] * count, seed)[0].values
-    return np.hstack([acc, np.random.default_rng(seed).normal(0, 0.01, acc.shape)])
-
-
 @contextmanager
 def with_a_wearer(monkeypatch, line, *parts):
-    """The command's words, for a sensor that repeats these readings."""
-    values = np.concatenate(parts, dtype=np.float32)
-    samples = Samples(np.arange(len(values)) / 50, values, ACC + GYRO, labels=np.full(len(values), "still"))
-    monkeypatch.setattr(ports, "simulate", lambda *_: samples)
-    with ports.SimulatedPort([("still", 1)], lambda _: None, speed=10) as port:
+    with worn_by(monkeypatch, *parts) as port:
         yield shlex.split(line.replace("/dev/ttyUSB0", port.path))[1:]
 
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from edge_har.signal.samples import GRAVITY_MPS2, Samples
+from edge_har.sensors.simulator import port
+from edge_har.signal.samples import ACC, GRAVITY_MPS2, GYRO, Samples
 
 RATE_HZ = 50
 
@@ -42,3 +43,17 @@ def making(names, seed=0, pause_s=1.5, pace=1.0, tilt_deg=0.0):
     cos, sin = np.cos(np.radians(tilt_deg)), np.sin(np.radians(tilt_deg))
     values = np.concatenate(parts) @ [[1, 0, 0], [0, cos, sin], [0, -sin, cos]]
     return Samples.of(np.arange(len(values)) / RATE_HZ, values + rng.normal(0, 0.05, values.shape)), ends_s
+
+
+def flicks(count, seed):
+    """Readings, with a gyro's."""
+    acc = making(["flick"] * count, seed)[0].values
+    return np.hstack([acc, np.random.default_rng(seed).normal(0, 0.01, acc.shape)])
+
+
+def worn_by(monkeypatch, *parts):
+    """A serial port that repeats these readings."""
+    values = np.concatenate(parts, dtype=np.float32)
+    samples = Samples(np.arange(len(values)) / 50, values, ACC + GYRO, labels=np.full(len(values), "still"))
+    monkeypatch.setattr(port, "simulate", lambda *_: samples)
+    return port.SimulatedPort([("still", 1)], lambda _: None, speed=10)

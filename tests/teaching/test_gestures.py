@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,13 +11,23 @@ from edge_har import open_run
 from edge_har.analysers.moves import Moves
 from edge_har.errors import EdgeHarError
 from edge_har.events import End
+from edge_har.fusion.recogniser import BodyRecogniser
 from edge_har.moves import Gesture
 from edge_har.recogniser import Recogniser
 from edge_har.sensors.simulator import simulate
-from edge_har.session.lesson import start_lesson
+from edge_har.session.lesson import learn, start_lesson
 from edge_har.signal.samples import NO_SAMPLES, Samples
-from tests.cli.commands import succeed, write_recording
-from tests.teaching.hand import making
+from tests.cli.commands import (
+    DEADLINE_S,
+    edge_har,
+    refusal,
+    running,
+    started,
+    succeed,
+    wait_for,
+    write_recording,
+)
+from tests.teaching.hand import flicks, making, worn_by
 
 NAMES = ["flick", "circle", "shake", "back", "flick", "flick", "circle"]
 TAUGHT = [name for name in NAMES if name != "shake"]
@@ -133,3 +144,32 @@ def test_the_command_line_teaches_finds_and_undoes(tmp_path):
     assert [line["t"] for line in lines] == sorted(line["t"] for line in lines)
     assert "flick" in succeed("teach", "--undo", *place)
     assert not [x for x in open_run(file=later, wearer="ann", state_dir=tmp_path) if isinstance(x, Gesture)]
+
+
+def test_of_several_sensors_the_one_that_moves_is_taught_and_watched(tmp_path):
+    names = ["flick"] * 7 + ["circle", "flick"]
+    wrist = making(names, pause_s=2)[0]
+    hip = replace(wrist, values=np.random.default_rng(0).normal([0, 9.8, 0], 0.03, wrist.values.shape))
+    channels = [f"{name}_a{axis}" for name in ("hip", "wrist") for axis in "xyz"]
+    both = Samples.of(wrist.t_s, np.hstack([hip.values, wrist.values]), channels)
+    recogniser, found = BodyRecogniser(), []
+    lesson, moves = start_lesson(partial(learn, recogniser), "flick", None, 0, None, True), Moves(recogniser)
+    for start in range(0, len(both), 10):
+        found += moves.push(both[start : start + 10], [])
+        lesson.push(both[start : start + 10])
+    assert "from 5 takes" in lesson.progress.detail
+    assert [one.label for one in found] == ["flick"] * 3
+
+
+def test_a_running_edge_har_takes_cancels_and_undoes_a_lesson(tmp_path, monkeypatch):
+    place = "--state-dir", tmp_path
+    with worn_by(monkeypatch, flicks(8, 0)) as port, running("run", "--device", port.path, *place) as run:
+        run.wait_since(0, type="prediction")
+        assert "No lesson is under way" in refusal("teach", "--cancel", *place)
+        with started("teach", "wave", "--countdown", 500, *place) as waiting:
+            wait_for(lambda: edge_har("teach", "--cancel", *place).returncode == 0)
+            assert waiting.wait(DEADLINE_S) == 1
+        assert "Learnt the gesture" in succeed("teach", "flick", "--gesture", *place)
+        assert run.wait_for(type="gesture")["label"] == "flick"
+        assert "flick" in succeed("wearer", "undo", *place)
+        assert "no lesson to undo" in refusal("teach", "--undo", *place)

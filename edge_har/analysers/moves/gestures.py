@@ -14,6 +14,7 @@ from edge_har.teaching.takes import RATE_HZ, STIR_TICKS
 _AT_ONCE = 128
 _WAIT = 1  # ticks, in which a better sighting may follow
 _OVERLAP = 3
+_LEAST_KEPT = 4 * (STIR_TICKS + _WAIT)  # so that a gap is bridged for long enough to count as a pause
 _LOOK_S, _LOOK_AT_REST_S = 0.08, 0.3
 
 
@@ -23,7 +24,7 @@ class Gestures:
     def __init__(self, lessons: Sequence[Lesson]) -> None:
         takes = takes_of(lessons)
         self._spotter = Spotter(takes) if takes else None
-        self._track = Track(RATE_HZ, self._spotter.reach + 1 if self._spotter else 1)
+        self._track = Track(RATE_HZ, _LEAST_KEPT + (self._spotter.reach if self._spotter else 0))
         self._best: Sighting | None = None
         self._done, self._taken_until = 0, -math.inf
         self._epoch_s: float | None = None
