@@ -27,8 +27,8 @@ class Rebuilt(nn.Module):
         network = stored_network(model)
         if obstacle := network.layers[0].settings.get("unbatched_by"):
             raise EdgeHarError(
-                f"The model {model.manifest.name} cannot be trained further, since {obstacle} of its "
-                "ONNX file takes one window at a time. Export it from PyTorch, or train a new one."
+                f"The model {model.manifest.name} cannot be trained further, since {obstacle} "
+                "takes one window at a time. Export a network that takes batches, or train a new one."
             )
         arrays = {
             name: torch.tensor(a)

@@ -35,7 +35,7 @@ def load_network(factory: str, weights: str | Path, arguments: Mapping[str, Any]
 def original_of(network: "nn.Module | str | Path", ports: Ports) -> Original:
     """A path is that of an ONNX or a TorchScript file."""
     if isinstance(network, str | Path) and not _is_torchscript(path := Path(network)):
-        if remedy := _OTHER_FORMATS.get(path.suffix.lower()):
+        if remedy := _FROM_KERAS if path.is_dir() else _OTHER_FORMATS.get(path.suffix.lower()):
             path.stat()
             raise EdgeHarError(f"{path} is neither ONNX nor TorchScript. {remedy}")
         from edge_har_export.graph.read_onnx import OnnxOriginal

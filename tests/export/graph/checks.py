@@ -93,6 +93,8 @@ LAYERS = [
     lambda x: x.mT.reshape(-1, 8).tanh().view(len(x), 30, 8),
     nn.TransformerEncoderLayer(30, 2, 8, batch_first=True, norm_first=True),
     nn.RMSNorm(30),
+    lambda x: torch.cat([*torch.std_mean(x.diff(), 2), x.roll(3, 2)[..., 0]], 1),
+    lambda x: ((spectrum := torch.fft.rfft(x)) * spectrum.conj()).real,
     lambda x: functional.scaled_dot_product_attention(x, x, x, is_causal=True),
     lambda x: functional.scaled_dot_product_attention(x, x, x, torch.ones(8, 8).triu(-2).bool(), scale=0.1),
     lambda x: torch.einsum("...t,tf->...f", x, torch.eye(30)[:, :4]) + (x @ torch.ones(30))[..., None],

@@ -81,7 +81,7 @@ def test_each_kind_of_layer_that_pytorch_can_write_matches_it(path):
             unwritten += 1
         else:
             assert_matches(network, original=original)
-    assert unwritten < 8
+    assert unwritten < len(LAYERS) / 5
 
 
 @pytest.mark.parametrize("file", sorted(FILES.glob("*.onnx")), ids=lambda file: file.stem)
@@ -139,6 +139,18 @@ def test_any_padding_matches_onnxruntime(path, op, kernel, stride, padding):
 
 
 POOLED = "a = ReduceMean <axes = [1], keepdims = 0> (x)  s = MatMul (a, w)  "
+
+
+def test_indexing_as_pytorchs_newer_exporter_writes_it(path):
+    body = """
+        a = Transpose <perm = [1, 2, 0]> (x)
+        b = GatherND (a, places)
+        c = Transpose (b)
+        y = MatMul (c, w)
+    """
+    assert_scores_alike(
+        written(path, body, places=np.array([[0, 5], [-1, 2], [7, -6], [3, 3]]), w=weights(4, 3))
+    )
 
 
 def test_what_the_scores_do_not_need_may_be_unsupported(path):

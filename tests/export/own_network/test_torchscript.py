@@ -6,6 +6,7 @@ from torch import nn
 
 from edge_har.archive import pack
 from edge_har.errors import EdgeHarError
+from edge_har_export.graph.write_onnx import stored_network
 from edge_har_export.own_network.torchscript import interpreter, read_script
 from tests.export.graph import architectures
 from tests.export.graph.checks import BOTH, assert_matches
@@ -32,7 +33,7 @@ def scripted_in_training(network):
 @pytest.mark.parametrize(
     ("make", "convert"),
     [
-        *((make, traced) for make in architectures.ALL if make is not architectures.DeepConvLstm),
+        *((make, traced) for make in architectures.ALL),
         (architectures.mobile, frozen),
         (architectures.TinyHar, torch.jit.script),
         (architectures.Transformer, torch.jit.script),
@@ -74,6 +75,23 @@ def test_code_that_does_more_than_arithmetic_is_refused_and_not_run(tmp_path, mo
     with pytest.raises(EdgeHarError, match="TorchScript file uses"):
         model_of(read_script(path))
     assert not (tmp_path / "planted").exists()
+
+
+def test_a_recurrent_cell_in_a_loop_keeps_its_weights_once(tmp_path):
+    class Looped(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.cell, self.rnn = nn.LSTMCell(6, 4), nn.RNN(4, 3)
+
+        def forward(self, x):
+            states = [self.cell(x[:, 0])]
+            for step in range(1, 4):
+                states.append(self.cell(x[:, step], states[-1]))
+            return self.rnn(torch.stack([hidden for hidden, _ in states]))[0][-1]
+
+    traced(network := Looped()).save(tmp_path / "net.pt")
+    model = assert_matches(network, original=read_script(tmp_path / "net.pt"))
+    assert [weight.shape for weight in stored_network(model).weights.values()].count((16, 6)) == 1
 
 
 def test_a_hook_is_not_silently_left_out(tmp_path):

@@ -17,7 +17,7 @@ def combine(op: str, x: Operand, y: Operand) -> Value:
 
 def thinned(constant: Constant, shape: Sequence[int]) -> Constant:
     """Without the copies that broadcasting to `shape` gives back, such as one for each window of a batch."""
-    for axis, size in enumerate(shape if constant.ndim == len(shape) else ()):
+    for axis, size in enumerate(shape if constant.ndim >= len(shape) else (), -len(shape)):
         if constant.shape[axis] == size > 1 and (constant == constant.take([0], axis)).all():
             constant = constant.take([0], axis)
     return constant
@@ -108,4 +108,9 @@ def amin(x: Value, axes: Sequence[int], keep: bool) -> Value:
 
 
 def length(x: Value, axes: Sequence[int], keep: bool) -> Value:
-    return total(x * x, axes, keep).apply("sqrt")
+    return root(total(x * x, axes, keep))
+
+
+def root(squares: Value) -> Value:
+    """Never quite zero, where its slope and its logarithm would be infinite."""
+    return (squares + 1e-30).apply("sqrt")

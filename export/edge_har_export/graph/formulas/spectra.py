@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edge_har_export.graph.formulas.arithmetic import root
 from edge_har_export.graph.formulas.shapes import frames, stack
-from edge_har_export.graph.value import Constant, Value
+from edge_har_export.graph.value import Constant, Operand, Value
 
 MAX_POINTS = 2048  # the matrix grows with their square
 
@@ -16,8 +17,13 @@ class Spectrum:
     imag: Value
 
     def magnitude(self) -> Value:
-        # The small term keeps the slope finite at zero, for a rebuilt network that is trained.
-        return (self.real * self.real + self.imag * self.imag + 1e-30).apply("sqrt")
+        return root(self.real * self.real + self.imag * self.imag)
+
+    def times(self, other: "Spectrum | Operand") -> "Spectrum":
+        if not isinstance(other, Spectrum):
+            return Spectrum(self.real * other, self.imag * other)
+        real = self.real * other.real - self.imag * other.imag
+        return Spectrum(real, self.real * other.imag + self.imag * other.real)
 
     def pairs(self) -> Value:
         """The two parts, along a new last axis."""

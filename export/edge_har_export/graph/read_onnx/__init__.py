@@ -10,8 +10,8 @@ from edge_har.arrays import F32
 from edge_har.errors import EdgeHarError
 from edge_har.names import printable
 from edge_har_export.graph.network import Network
+from edge_har_export.graph.one_window import for_one_window
 from edge_har_export.graph.original import Original, Ports, misfit
-from edge_har_export.graph.read_onnx.batch import for_one_window
 from edge_har_export.graph.read_onnx.norms import with_norms_restored
 from edge_har_export.graph.read_onnx.session import open_session
 from edge_har_export.graph.read_onnx.walk import walk

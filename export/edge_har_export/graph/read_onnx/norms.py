@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edge_har.arrays import F32, F64
+from edge_har.errors import EdgeHarError
 from edge_har_export.graph.network import INPUT, Layer, Network
 from edge_har_export.graph.primitives import output_shape
 from edge_har_export.graph.read_onnx.session import open_session
@@ -112,6 +113,10 @@ def _moments(network: Network, examples: F32) -> dict[str, F64]:
     found = [
         session.run(["moments"], feeds | {INPUT: window[None].astype(np.float32)})[0] for window in examples
     ]
+    if not np.isfinite(found).all():
+        raise EdgeHarError(
+            "The network's values are not finite on some of the data. Check its logarithms and divisions."
+        )
     parts = np.split(np.mean(found, axis=0, dtype=np.float64), np.cumsum(arrays["bn_sizes"])[:-1], axis=1)
     return {norm.name: part for norm, part in zip(network.norms, parts, strict=True)}
 

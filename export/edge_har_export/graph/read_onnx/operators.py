@@ -152,6 +152,12 @@ def _recurrent(
     return joined.swapaxes(1, 2), shapes.concat(lasts, 0)
 
 
+def _attention(*inputs: Any, is_causal: int = 0, scale: float | None = None, **given: float) -> Value:
+    query, key, value, mask, *past = (*inputs, None)
+    _require(query.ndim == 4, not given.get("softcap"), *(one is None for one in past))
+    return products.attention(query, key, value, mask, bool(is_causal), scale)
+
+
 def _real(signal: Value) -> Value:
     """A signal's last axis holds its real part, and perhaps an imaginary one."""
     _require(signal.shape[-1] == 1)
@@ -182,6 +188,13 @@ def _slice(x: Value, starts: Any, ends: Any, axes: Any = None, steps: Any = None
     ):
         x = x.take(axis, range(x.shape[axis])[slice(*bounds)])
     return x
+
+
+def _gather_nd(x: Value, indices: Constant, batch_dims: int = 0) -> Value:
+    _require(not batch_dims)
+    count = indices.shape[-1]
+    places = np.ravel_multi_index(tuple(np.moveaxis(indices, -1, 0)), x.shape[:count], "wrap")
+    return shapes.gather(x.reshape([-1, *x.shape[count:]]), 0, places)
 
 
 def _reversed(x: Value, lengths: Constant, batch_axis: int = 1, time_axis: int = 0) -> Value:
@@ -249,6 +262,7 @@ _OPERATORS: dict[str, Operator] = {
     "Gemm": _gemm,
     "MatMul": products.matmul,
     "Einsum": lambda *operands, equation: products.einsum(equation, operands),
+    "Attention": _attention,
     "BatchNormalization": _batch_norm,
     "LayerNormalization": partial(_layer_norm, True),
     "RMSNormalization": partial(_layer_norm, False),
@@ -276,6 +290,7 @@ _OPERATORS: dict[str, Operator] = {
     "Slice": _slice,
     "ReverseSequence": _reversed,
     "Gather": lambda x, indices, axis=0: shapes.gather(x, axis, indices),
+    "GatherND": _gather_nd,
     "Split": _split,
     "SplitToSequence": _split_to_sequence,
     "SequenceAt": lambda parts, place: parts[place.item()],

@@ -145,6 +145,7 @@ _MOVES: dict[str, Lowering] = {
     "slice": lambda x, axis, *bounds: x.take(axis, range(x.shape[axis])[slice(*bounds)]),
     "select": shapes.gather,
     "index": lambda x, indices: shapes.gather(x, len(indices) - 1, indices[-1]),
+    "roll": lambda x, shifts, axes: x.take(axes[0], np.arange(x.shape[axes[0]]) - shifts[0]),
     "index_select": Value.take,
     "flip": lambda x, axes: reduce(lambda y, axis: y.take(axis, range(y.shape[axis])[::-1]), axes, x),
 }
@@ -181,6 +182,10 @@ LOWERINGS: dict[str, Lowering] = {
     "sum": lambda x, axes, keep, *_: arithmetic.total(x, axes, keep),
     "var": arithmetic.variance,
     "std": lambda *arguments: arithmetic.variance(*arguments).apply("sqrt"),
+    "std_mean": lambda x, axes, correction, keep: (
+        arithmetic.variance(x, axes, correction, keep).apply("sqrt"),
+        x.reduce("mean", axes, keep),
+    ),
     "linalg_vector_norm": lambda x, _order, axes, keep, *_: arithmetic.length(x, axes, keep),
     "amax": lambda x, axes, keep: x.reduce("amax", axes, keep),
     "amin": arithmetic.amin,
@@ -237,7 +242,9 @@ def _to_both_parts(lowering: Lowering) -> Lowering:
 
 # For operations whose first argument is complex.
 COMPLEX_LOWERINGS: dict[str, Lowering] = {
-    **{name: _to_both_parts(LOWERINGS[name]) for name in (*_MOVES, "mul", "div")},
+    **{name: _to_both_parts(LOWERINGS[name]) for name in (*_MOVES, "div")},
+    "mul": Spectrum.times,
+    **dict.fromkeys(("conj", "_conj"), lambda x: Spectrum(x.real, x.imag * -1.0)),
     "abs": Spectrum.magnitude,
     "real": lambda x: x.real,
     "imag": lambda x: x.imag,

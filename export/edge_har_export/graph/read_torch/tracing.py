@@ -31,9 +31,7 @@ Chooser = Callable[[Any, int], Tensor]  # the scores, from what a module returns
 def trace(module: nn.Module, examples: F32, ports: Ports, choose: Chooser) -> Network:
     """The layers of a module in evaluation mode, on the CPU."""
     # Two batch sizes show which axes are the batch, wherever the module moves it.
-    two, three = (
-        _record(module, examples[np.arange(size) % len(examples)], ports, choose) for size in (2, 3)
-    )
+    two, three = (record(module, examples[np.arange(size) % len(examples)], ports, choose) for size in (2, 3))
     layers = []
     for layer, other in zip(two.layers, three.layers, strict=False):
         weights = [name for name in layer.inputs if name in two.weights]
@@ -63,7 +61,7 @@ def _mixes_windows(layer: Layer, other: Layer) -> bool:
     return layer.op != "reshape" and layer.settings != other.settings
 
 
-def _record(module: nn.Module, windows: F32, ports: Ports, choose: Chooser) -> Network:
+def record(module: nn.Module, windows: F32, ports: Ports, choose: Chooser) -> Network:
     tape, fed = Tape(windows.shape), torch.from_numpy(ports.fed(windows))
     recorder = _Recorder(tape, torch.tensor(windows, dtype=torch.float32))
     recorder.follow(fed, ports.traced(tape.input))

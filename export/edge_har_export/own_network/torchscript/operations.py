@@ -15,11 +15,11 @@ from edge_har_export.graph.read_torch.tracing import SHAPE_ONLY
 
 # Beside those that have a lowering: ones that PyTorch breaks down into them, and ones that make constants.
 _COMPOUND = """
-    _convolution_mode _weight_norm conv1d conv2d chunk expand_as view_as reshape_as narrow t mT
-    swapaxes movedim numpy_T square max min norm frobenius_norm linalg_norm relu6 selu clip clamp_max concat
-    feature_alpha_dropout reflection_pad1d replication_pad1d tile
-    arange cos sin zeros ones full eye tensor scalar_tensor hann_window hamming_window triu tril embedding
-    floor_divide remainder logical_not eq ne lt le gt ge where
+    _convolution_mode _weight_norm conv1d conv2d chunk expand_as view_as reshape_as narrow t mT swapaxes
+    movedim numpy_T square max min norm frobenius_norm linalg_norm relu6 selu clip clamp_max concat
+    feature_alpha_dropout reflection_pad1d replication_pad1d tile unsafe_chunk lstm_cell gru_cell rnn_tanh
+    rnn_relu diff repeat_interleave arange cos sin zeros ones full eye tensor scalar_tensor hann_window
+    hamming_window triu tril embedding floor_divide remainder logical_not eq ne lt le gt ge where
 """
 _ON_TENSORS = {*LOWERINGS, *COMPLEX_LOWERINGS, *SHAPE_ONLY, *_COMPOUND.split()}
 _CPU = torch.device("cpu")

@@ -1,4 +1,4 @@
-"""Finds the batch in a network that was read at one batch size, since an ONNX file may allow no other.
+"""Finds the batch in a network that was read at one batch size, since a file may allow no other.
 
 The graph writers need shapes for one window, and a rebuilt module needs to know which size of each reshape
 grows with the batch.
