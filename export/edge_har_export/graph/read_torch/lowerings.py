@@ -244,7 +244,7 @@ def _to_both_parts(lowering: Lowering) -> Lowering:
 COMPLEX_LOWERINGS: dict[str, Lowering] = {
     **{name: _to_both_parts(LOWERINGS[name]) for name in (*_MOVES, "div")},
     "mul": Spectrum.times,
-    **dict.fromkeys(("conj", "_conj"), lambda x: Spectrum(x.real, x.imag * -1.0)),
+    "conj_physical": lambda x: Spectrum(x.real, x.imag * -1.0),
     "abs": Spectrum.magnitude,
     "real": lambda x: x.real,
     "imag": lambda x: x.imag,

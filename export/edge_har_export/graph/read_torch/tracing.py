@@ -98,6 +98,8 @@ class _Recorder(TorchDispatchMode):
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
+        if func is torch.ops.aten._conj.default:  # it only sets a flag, which nothing heeds in this mode
+            func = torch.ops.aten.conj_physical.default
         name = func.overloadpacket.__name__.rstrip("_")  # the same lowering serves the in-place form
         if name in SHAPE_ONLY or not any(id(leaf) in self.values for leaf in tree_leaves((args, kwargs))):
             return func(*args, **kwargs)

@@ -20,6 +20,7 @@ _COMPOUND = """
     feature_alpha_dropout reflection_pad1d replication_pad1d tile unsafe_chunk lstm_cell gru_cell rnn_tanh
     rnn_relu diff repeat_interleave arange cos sin zeros ones full eye tensor scalar_tensor hann_window
     hamming_window triu tril embedding floor_divide remainder logical_not eq ne lt le gt ge where
+    conj _conj
 """
 _ON_TENSORS = {*LOWERINGS, *COMPLEX_LOWERINGS, *SHAPE_ONLY, *_COMPOUND.split()}
 _CPU = torch.device("cpu")
