@@ -16,7 +16,7 @@ LINES = {
     "run, with lessons and --log": "run --file wearer.csv --wearer default --state-dir state --log new.jsonl",
     "wearer show": "wearer show --state-dir state",
     "wearer export": "wearer export --out copy.wearer --state-dir state",
-    "teach --file": "teach rowing --file wearer.csv --state-dir state",
+    "teach --file": "teach cycling --file wearer.csv --state-dir state",
     "summary": "summary bouts.jsonl",
     "summary --csv --picture": "summary bouts.jsonl --csv bouts.csv --picture days.svg",
     "service install --print": "service install --print --device /dev/ttyUSB0",

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from benchmarks.speed.folded import folded_ms
 from edge_har.bench.figures import Figure
 from edge_har.bench.processes import isolated
 from edge_har.bench.steps import window_steps
-from edge_har.bench.suite import STEP
+from edge_har.bench.suite import HOPS
 from edge_har.model.backends import usable_backends
 from edge_har.model.file import Model, save_model
 from edge_har.model.manifest import Manifest
@@ -63,11 +64,11 @@ def compare(own: list[Figure], budget_s: float, rounds: int) -> Iterator[Figure]
         )
         yield Figure("Its speed over OFTTA at batch 1", single_ms / step_ms, "×", backend, at_least=15)
         yield Figure(f"Its speed over OFTTA at batch {BATCH}", batched_ms / step_ms, "×", backend, at_least=3)
-    for figure in own:
-        if figure.name == STEP and isinstance(figure.value, dict):
+    for (side, name), figure in product(HOPS.items(), own):
+        if figure.name == name and isinstance(figure.value, dict):
             speed = single_ms / figure.value["p50"]
             yield Figure(
-                "A moving hop's speed over OFTTA at batch 1", speed, "×", figure.backend, at_least=50
+                f"A hop's speed over OFTTA at batch 1, {side}", speed, "×", figure.backend, at_least=50
             )
 
 

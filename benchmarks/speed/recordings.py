@@ -15,6 +15,7 @@ from benchmarks.commands.probes import command
 from edge_har.bench.figures import Figure
 from edge_har.bench.processes import isolated
 from edge_har.bench.steps import InMemory
+from edge_har.bench.suite import ALONE, WHOLE
 from edge_har.recogniser import Recogniser
 from edge_har.recording import RecordingWriter
 from edge_har.sensors.files.loggers.axivity import HEADER_BYTES, MARK, PACKED, SECTOR
@@ -47,7 +48,7 @@ def figures(laps: int, rounds: int) -> Iterator[Figure]:
 
 
 def _in_memory(laps: int, rounds: int) -> Iterator[Figure]:
-    sides = ["every analyser", "`Recogniser.push` alone", *({_CLASSIFIER} & INSTALLED.keys())]
+    sides = [WHOLE, ALONE, *({_CLASSIFIER} & INSTALLED.keys())]
     times_s = [[isolated(day_in_memory_s, side, laps) for side in sides] for _ in range(rounds)]
     best_s = dict(zip(sides, np.min(times_s, axis=0).tolist(), strict=True))
     for side, seconds in best_s.items():
@@ -92,7 +93,7 @@ def day_in_memory_s(side: str, laps: int) -> float:
         INSTALLED[side](acc_mps2[:_BLOCK_SAMPLES])  # its imports are not timed
         return _cpu_s(partial(INSTALLED[side], acc_mps2))
     recogniser = Recogniser()
-    if side == "every analyser":
+    if side == WHOLE:
         return _cpu_s(Session(InMemory(_blocks(day)), recogniser).run)
     return _cpu_s(lambda: sum(len(recogniser.push(block)) for block in _blocks(day)))
 

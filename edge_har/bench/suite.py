@@ -10,12 +10,13 @@ from pathlib import Path
 from edge_har.bench.figures import Figure
 from edge_har.bench.live import measure_live
 from edge_har.bench.processes import EDGE_HAR, command_cpu_s, isolated
-from edge_har.bench.steps import RATE_HZ, header, hop_steps, rows, stage_steps, window_steps
+from edge_har.bench.steps import RATE_HZ, header, hop_steps, push_steps, rows, stage_steps, window_steps
 from edge_har.errors import EdgeHarError
 from edge_har.model.backends import open_backend, usable_backends
 from edge_har.model.file import DEFAULT_MODEL, load_model
 
-STEP = "A moving hop, every analyser on, p50 / p99 / max"
+ALONE, WHOLE = "`Recogniser.push` alone", "every analyser"
+HOPS = {side: f"A moving hop, {side}, p50 / p99 / max" for side in (ALONE, WHOLE)}
 _REPLAY_SPEED = 2500
 _HOUR_S = 3600
 
@@ -76,7 +77,8 @@ class Suite:
     def _steps(self, backend: str) -> Iterator[Figure]:
         arguments = self._path, backend, self._provider, self._effort.steps_s
         whole_ms = isolated(hop_steps, *arguments)
-        yield Figure(STEP, whole_ms, "ms", backend)
+        yield Figure(HOPS[ALONE], isolated(push_steps, *arguments), "ms", backend)
+        yield Figure(HOPS[WHOLE], whole_ms, "ms", backend)
         yield Figure("Its p99 over its p50", whole_ms["p99"] / whole_ms["p50"], "×", backend, 3)
         if self._path == str(DEFAULT_MODEL):
             taught_ms = isolated(hop_steps, *arguments, self._effort.lessons)

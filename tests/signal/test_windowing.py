@@ -119,3 +119,16 @@ def test_time_that_stands_still_cannot_fill_the_memory():
     block = Samples.of(np.zeros(400_000), np.ones((400_000, 6)))
     with pytest.raises(EdgeHarError, match="within one window"):
         cut(block, block, block)
+
+
+@pytest.mark.parametrize("hop_samples", [10, 64, 100])
+@pytest.mark.parametrize("channels", [("emg",), ("emg", "az", "ax", "ay")])
+def test_any_channels_and_any_hop_give_the_samples_themselves(channels, hop_samples):
+    samples = Samples.of(
+        np.arange(600) / 25, np.random.default_rng(0).normal(size=(600, len(channels))), channels
+    )
+    windower = Windower(channels, 25, 64, hop_samples)
+    windows = windower.push(samples[:333]) + windower.push(samples[333:])
+    assert len(windows) == (600 - 68) // hop_samples + 1
+    for number, window in enumerate(windows):
+        assert window.values == pytest.approx(samples.values[number * hop_samples :][:64], abs=1e-4)
