@@ -200,8 +200,8 @@ class Teacher:
     def _embed(self, windows: list[Window], mode: Mode) -> tuple[F32, F32]:
         """The log-probabilities and embedding of each."""
         columns = len(ACC) if mode == "no_gyro" else None
-        read = [self._embedder.read(self._front_end(w.values[:, :columns]), mode)[:2] for w in windows]
-        return np.array([logs for logs, _ in read]), np.array([embedding for _, embedding in read])
+        inputs = self._front_end(np.array([window.values[:, :columns] for window in windows]))
+        return self._embedder.read_many(inputs, mode)[:2]
 
     def _read(self, label: str, windows: list[Window]) -> Examples:
         fitting = {mode: [w for w in windows if mode in ("no_gyro", w.mode)] for mode in self._manifest.modes}
