@@ -138,7 +138,7 @@ def test_each_json_line_is_its_event_s_record(is_live, epoch_s):
         counts.append(1)
         lines.emit(event)
         expected += [json.dumps(event.as_record())] * event.is_printed
-    assert bool(stream.getvalue()) == is_live
+    assert (stream.getvalue().splitlines() == expected) == is_live
     lines.observe(Samples.of(0, [0, 0, 9.8]))
     assert stream.getvalue().splitlines() == expected
 

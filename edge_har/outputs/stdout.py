@@ -9,7 +9,7 @@ from contextlib import suppress
 from io import UnsupportedOperation
 from typing import Any, TextIO
 
-from edge_har.events import BoutUpdate, Event, Prediction, Status, iso_time
+from edge_har.events import BoutUpdate, End, Event, Prediction, Status, iso_time
 from edge_har.outputs import Now, Output
 from edge_har.outputs.history.today import Today
 from edge_har.outputs.screen import (
@@ -48,20 +48,23 @@ class Losses(Output):
 
 
 class JsonLines(Output):
-    """A live run's lines go out at once, and a file's a block at a time."""
+    """A live run's lines go out at once, and a file's a few at a time."""
 
     def __init__(self, stream: TextIO, is_live: bool = True) -> None:
         self._stream, self._is_live = stream, is_live
-        self._lines: list[str] = []
+        self._held = ""
         self._gist: tuple[object, ...] = ()  # of the latest prediction
         self._details = ""
 
     def emit(self, event: Event) -> None:
         if event.is_printed:
             line = self._prediction(event) if type(event) is Prediction else json.dumps(event.as_record())
-            self._lines.append(line)
-            if self._is_live:
+            if len(self._held) + len(line) >= select.PIPE_BUF:  # a signal could tear a longer write
                 self._write()
+            self._held += f"{line}\n"
+        self._is_live = self._is_live or type(event) is End
+        if self._is_live:
+            self._write()
 
     def close(self) -> None:
         self._write()
@@ -77,11 +80,11 @@ class JsonLines(Output):
         return f'{{"type": "{event.type}", "t": {round(event.t_s, 3)}, "time": {date}, {self._details}'
 
     def _write(self) -> None:
-        if not self._lines:
+        if not self._held:
             return
-        lines, self._lines = self._lines, []
+        text, self._held = self._held, ""
         try:
-            self._stream.write("\n".join([*lines, ""]))
+            self._stream.write(text)
             self._stream.flush()
         except KeyboardInterrupt:
             abandon(self._stream)  # the reader may have stalled
