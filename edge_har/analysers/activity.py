@@ -7,6 +7,7 @@ import numpy as np
 
 from edge_har.errors import EdgeHarError
 from edge_har.events import LONGEST_PAUSE_S, WORKING_STATES, End, Event, Motion, Prediction, State, Status
+from edge_har.fusion.motion import MOVING_MPS2
 from edge_har.recogniser import Recogniser
 from edge_har.signal.body import why_lacking
 from edge_har.signal.samples import ACC, NO_SAMPLES, Samples
@@ -14,7 +15,6 @@ from edge_har.signal.window import Quality
 
 # One clipped window is a knock, and a run that clips on and off is one episode.
 CLIPPING_AFTER_WINDOWS = 3
-_MOVING_MPS2 = 0.15  # the standard deviation of a hop; a sensor's noise and breathing stay below
 CLEAN_FOR_S = {"stuck": 5.0, "clipping": 20.0}
 DETAILS: dict[State, str] = {
     "ok": "The readings look normal again.",
@@ -124,7 +124,7 @@ class Activity:
         for one, window in zip(predictions, self._recogniser.windows, strict=True):
             follows_gap, latest_s = not 0 < one.t_s - latest_s < 1.5 * self._hop_s, one.t_s
             new = window.values[0 if follows_gap else -size :, acc]
-            role, moves = roles.get(one.label), window.hop_spread_mps2 > _MOVING_MPS2
+            role, moves = roles.get(one.label), window.hop_spread_mps2 > MOVING_MPS2
             events.append(Motion(latest_s, one.unix_s, one, role, new, window.up, moves, follows_gap))
         self._motion_s = latest_s
         return events

@@ -10,6 +10,7 @@ import numpy as np
 
 from edge_har.adapt.state import WearerState, owner_of
 from edge_har.events import Placement, Prediction
+from edge_har.fusion.motion import MOVING_MPS2
 from edge_har.recogniser import Recogniser
 from edge_har.signal.resample import gap_starts
 from edge_har.signal.samples import Samples
@@ -21,6 +22,8 @@ _WORDS: dict[Placement, tuple[str, ...]] = {
     "wrist": ("wrist", "arm", "forearm", "hand", "watch"),
     "trunk": ("trunk", "torso", "chest", "sternum", "back", "lumbar", "waist", "belt", "hip", "pelvis"),
 }
+_IDLE_WINDOWS = 3
+_FORGOTTEN_S = 3300.0  # short of the hour after which the whole body would count as not worn
 _EARLY_S = 1e-6  # keeps a window's end off the sample times, where rounding would pick its block
 _UNFIT = {
     "stuck": "repeats one reading",
@@ -43,7 +46,8 @@ class Member:
         self.name, self.recogniser = name, recogniser
         self.owners = [f"{owner}@{name}" for owner in recogniser.owners]
         self.views: deque[View] = deque()  # until they are fused
-        self.idle_windows = 0  # for which it has lain still while the others were on foot
+        self._idle_windows = 0  # for which it has lain still while another was on foot
+        self._rest_s = self._seen_s = math.nan  # since when it has lain still, and its latest window
         words = name.split("_")
         self._placement = next((site for site in _WORDS if set(_WORDS[site]) & set(words)), None)
         manifest = recogniser.model.manifest
@@ -62,6 +66,20 @@ class Member:
         usable_s = [t_s for t_s, quality in self.recogniser.qualities if quality not in _UNFIT]
         self._usable_s = usable_s[-1] if usable_s else self._usable_s
         return bool(usable_s)
+
+    def note_rest(self, window: Window, is_on_foot: bool) -> float:
+        """`is_on_foot` is what any sensor says of the wearer. Returns when this one last stirred."""
+        self._seen_s = window.t_s
+        if window.spread_mps2 > MOVING_MPS2 or math.isnan(self._rest_s):
+            self._idle_windows, self._rest_s = 0, window.t_s
+        elif is_on_foot or self._idle_windows < _IDLE_WINDOWS:
+            self._idle_windows = self._idle_windows + 1 if is_on_foot else 0
+        return self._rest_s
+
+    def is_set_down(self, stirred_s: float) -> bool:
+        """`stirred_s` is when any sensor last did."""
+        is_forgotten = self._seen_s - self._rest_s > _FORGOTTEN_S and stirred_s > self._rest_s
+        return is_forgotten or self._idle_windows >= _IDLE_WINDOWS
 
     def fault_at(self, t_s: float) -> str:
         """Why it has no view of a window of the latest push."""

@@ -29,7 +29,7 @@ from edge_har.teaching.teacher import MAX_LESSONS
 _LEADS: tuple[Placement | None, ...] = ("thigh", "trunk", "lower_leg", None, "wrist")
 _QUALITIES: tuple[Quality, ...] = get_args(Quality)  # the best first
 _SET_DOWN = "lies still while the others move"
-_IDLE_MPS2, _IDLE_WINDOWS, _SURE = 0.15, 3, 0.6
+_SURE = 0.6
 
 
 @dataclass(frozen=True, slots=True)
@@ -230,12 +230,8 @@ class BodyRecogniser(Recogniser):
             roles.get(view.prediction.label) in GAITS and view.prediction.confidence > _SURE
             for view in views.values()
         )
-        for name, view in views.items():
-            if (one := self.members[name]).idle_windows or is_on_foot:
-                is_idle = view.window.values[:, : len(ACC)].var(axis=0).sum() < _IDLE_MPS2**2
-                is_kept = is_on_foot or one.idle_windows >= _IDLE_WINDOWS
-                one.idle_windows = one.idle_windows + is_on_foot if is_idle and is_kept else 0
-        return {k: view for k, view in views.items() if self.members[k].idle_windows < _IDLE_WINDOWS} or views
+        stirred_s = max(self.members[name].note_rest(view.window, is_on_foot) for name, view in views.items())
+        return {k: view for k, view in views.items() if not self.members[k].is_set_down(stirred_s)} or views
 
     def _prediction_from(self, views: dict[str, View], heard: Container[str]) -> Prediction:
         ballots = [view.prediction.probabilities for view in views.values()]

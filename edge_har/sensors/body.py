@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from edge_har.sensors.live import LiveSource
 
 _LONGEST_WAIT_S = 6.0  # for a sensor that sends in bursts; one that has gone is not waited for
+_MOST_HELD_S = 600.0
 _IDLE_S = 0.5
 _SOON_S = 0.06  # sensors that are due this soon are polled now, which saves waking again
 _OFFBEAT = 0.93  # polls in step with a sensor's bursts would always find them equally late
@@ -124,7 +125,9 @@ class LiveBody(Body):
             slowest_s = min((tracks[name].last_s for name in working), default=newest_s)
             epoch_s = self._zero_s + clock.time() - clock.monotonic()
             self._epoch_s = epoch_s if abs(epoch_s - self._epoch_s) > _REDATE_S else self._epoch_s
-            for samples in self._joined(max(slowest_s, newest_s - _LONGEST_WAIT_S), self._epoch_s):
+            # By the board's clock, so that a sensor whose times run ahead cannot make the others late.
+            overdue_s = max(min(newest_s, now_s - self._zero_s) - _LONGEST_WAIT_S, newest_s - _MOST_HELD_S)
+            for samples in self._joined(max(slowest_s, overdue_s), self._epoch_s):
                 yielded_s = now_s
                 yield samples
             if news and not working:

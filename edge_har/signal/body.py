@@ -100,6 +100,8 @@ class Track:
     def add(self, samples: Samples, t_s: F64, has_gyro: bool = False) -> None:
         """`has_gyro` keeps columns for a gyro whose unit is not known yet."""
         values = samples.values
+        if t_s[0] - self.last_s > _GAP_S:  # it may be back at another rate
+            self._measured = 0
         if samples.channels != self.channels or not self._measured:
             known = dict.fromkeys((*ACC, *GYRO * has_gyro, *self.channels, *samples.channels))
             self._values = _widened(self._values, self.channels, tuple(known))

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edge_har import EdgeHarError, Recogniser, load_model
+from edge_har import EdgeHarError, Recogniser, Samples, load_model, open_run
 from edge_har.adapt.profile_store import Profile, decode, encode
 from edge_har.analysers.moves import Moves
 from edge_har.fusion.recogniser import BodyRecogniser
@@ -17,6 +17,7 @@ from edge_har.sensors.simulator import simulate
 from edge_har.session.lesson import learn, start_lesson
 from edge_har.signal.samples import ACC, GYRO
 from tests.body.wearer import blanked, labels_between, model_for, sensors, side_by_side
+from tests.cli.commands import write_recording
 from tests.teaching.hand import making
 
 MODEL = load_model()
@@ -63,6 +64,18 @@ def test_sensors_that_were_left_on_a_table_do_not_outvote_the_worn_one():
     assert labels_between(found, 6, 14) == {"walking"}
     assert labels_between(found, 18, 24) == {"running"}
     assert found[-1].unheard == dict.fromkeys(table, "lies still while the others move")
+
+
+def test_the_body_is_worn_while_any_sensor_is(tmp_path):
+    t_s = np.arange(0, 3700, 0.1)
+    values = np.random.default_rng(0).normal([0, 0, 9.8] * 2, 0.02, (len(t_s), 6))
+    states = []
+    for stirs in (False, True):
+        values[:, 3:5] += stirs * (t_s % 600 < 3)[:, None] * np.sin(4 * t_s)[:, None]
+        body = Samples.of(t_s, values, [f"{name}_{axis}" for name in ("thigh", "wrist") for axis in ACC])
+        events = open_run(file=write_recording(tmp_path / "night.csv", body))
+        states.append({event.state for event in events if event.type == "status"})
+    assert states == [{"not_worn"}, {"ok"}]
 
 
 def test_a_stuck_sensor_loses_its_say():
