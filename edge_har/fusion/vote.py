@@ -10,14 +10,15 @@ _FLOOR = 1e-3  # so that no one sensor can rule a label out
 def vote(
     ballots: Sequence[Mapping[str, float]], own: Sequence[str], labels: Sequence[str]
 ) -> dict[str, float]:
-    """The geometric mean. `labels` start with the model's `own`, and only some ballots may have the rest.
+    """The geometric mean, in which a sure ballot weighs more.
 
-    A taught label is weighed against all else by the sensors that were taught it.
+    `labels` start with the model's `own`. Each of the rest is judged by the sensors that were taught it.
     """
     shares = np.array([[ballot[label] for label in own] for ballot in ballots])
     if len(labels) > len(own):
         shares /= shares.sum(axis=1, keepdims=True) + 1e-12
-    fused = np.exp(np.log(shares + _FLOOR).sum(axis=0) / len(ballots))
+    weights = shares.max(axis=1) ** 2 + 1e-12
+    fused = np.exp(weights @ np.log(shares + _FLOOR) / weights.sum())
     fused = np.maximum(fused - _FLOOR, 1e-12)
     taught = [_taught_share([b[label] for b in ballots if label in b]) for label in labels[len(own) :]]
     fused *= max(1 - sum(taught), _FLOOR) / fused.sum()
