@@ -44,6 +44,7 @@ class Match(NamedTuple):
     score: float  # 1 for the lesson's own mean
     form: F32
     up: F32
+    haste: float  # its pace over the lesson's
 
 
 def softened(acc_mps2: F32) -> F32:
@@ -111,7 +112,7 @@ def _tiling(scores: F32, lengths: F32) -> tuple[float, list[int], list[int]]:
 
 class Matcher:
     def __init__(self, cycles: Sequence[Cycle]) -> None:
-        ticks = np.array([cycle.ticks for cycle in cycles], np.float32)
+        self._ticks = ticks = np.array([cycle.ticks for cycle in cycles], np.float32)
         self._cutter = Stretches(
             max(ticks.min() / 2.2, SHORTEST_S * RATE_HZ), ticks.max() * 1.8, _RATIO, _STEPS
         )
@@ -138,6 +139,7 @@ class Matcher:
         for row, cycle in (np.argwhere(peaks) + np.array([1, 0])).tolist():
             length, tick = int(scores[row, :, cycle].argmax()), end - count - 1 + row
             start, at = tick - float(self._cutter.lengths[length]), (row, length)
+            haste = float(self._ticks[cycle]) / (tick - start)
             form, up = shapes.forms[at].flatten(), shapes.ups[at].copy()
-            found.append(Match(cycle, start, tick, float(best[row, cycle]), form, up))
+            found.append(Match(cycle, start, tick, float(best[row, cycle]), form, up, haste))
         return found

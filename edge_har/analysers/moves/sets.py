@@ -15,7 +15,10 @@ _OVERLAP = 0.35  # of a repetition
 _PAR, _IF_NAMED, _PER_GAP_S, _PER_LOG_PACE = 0.53, 0.08, 0.2, 0.5
 _LEAST_FIRST, _LEAST_WORTH = 0.4, -0.5
 # More is asked before a chain is called a set, most of all at the pace of a walk.
-_SURE, _SURE_PAR, _SURE_IF_NAMED, _PER_HZ, _PER_HZ_IF_GAIT = 0.53, 0.42, 0.12, 0.08, 0.3
+_SURE, _SURE_PAR, _SURE_IF_NAMED, _PER_HZ, _PER_HZ_IF_GAIT = 0.53, 0.42, 0.12, 0.08, 0.22
+# A stride may pass for a hasty repetition. The recogniser is slow to notice a walk, and may lose it again.
+_SHORTEST_SET, _GAIT_LINGERS, _LONGEST_STRIDE = 3.5 * RATE_HZ, 20 * RATE_HZ, 1.5 * RATE_HZ
+_HASTY, _IF_HASTY = 1.3, 0.1
 
 
 class Chain(NamedTuple):
@@ -47,18 +50,23 @@ class Sets:
     def __init__(self) -> None:
         self.leader: Chain | None = None
         self.taken_until = -math.inf  # by sets that have ended
+        self._gait_at = -math.inf
         self._chains: defaultdict[int, deque[Chain]] = defaultdict(deque)
 
     def add(self, match: Match, label: str, is_named: bool, is_gait: bool) -> list[Found]:
         """`is_named` if the recogniser gave this label at the time, and `is_gait` if it gave a gait's."""
         found, length = self.wait(match.end), match.end - match.start
+        self._gait_at = match.end if is_gait else self._gait_at
         if match.start < self.taken_until - _OVERLAP * length:
             return found
         worth, before = self._best_link(match, _PAR - _IF_NAMED * is_named)
         if worth < _LEAST_WORTH:
             return found
         evidence = match.score - _SURE_PAR + _SURE_IF_NAMED * is_named
-        evidence -= (_PER_HZ + _PER_HZ_IF_GAIT * is_gait) * RATE_HZ / length
+        is_hasty = length < _LONGEST_STRIDE and match.haste > _HASTY
+        may_be_stride = is_gait or (is_hasty and match.end - self._gait_at < _GAIT_LINGERS)
+        evidence -= _IF_HASTY * is_hasty
+        evidence -= (_PER_HZ + _PER_HZ_IF_GAIT * may_be_stride) * RATE_HZ / length
         chain = Chain(label, match, 1, match.start, match.form, worth, evidence)
         if before:
             form = before.form * min(before.repetitions, 2) + match.form
@@ -66,7 +74,7 @@ class Sets:
             count, evidence = before.repetitions + 1, before.evidence + evidence
             chain = Chain(label, match, count, before.start, form, worth, evidence)
         self._chains[match.cycle].append(chain)
-        if chain.repetitions >= LEAST_REPETITIONS:
+        if chain.repetitions >= LEAST_REPETITIONS and match.end - chain.start >= _SHORTEST_SET:
             if self.leader and chain.evidence > _SURE and chain.start > self.leader.last.end - length / 2:
                 found += self.end(match.end)
             if chain.worth > self.leader.worth if self.leader else chain.evidence > _SURE:
