@@ -20,6 +20,7 @@ from edge_har.teaching.lessons import WANTED_TAKES, duration_s
 from edge_har_export.evaluation.tables import Table
 
 RATE_HZ = 50.0
+_SHAPES = ("ring", "slope")
 _BLEND_S, _TREMOR_MPS2, _IN_TIME_S = 0.2, 0.08, 0.5
 
 
@@ -32,12 +33,16 @@ class Made(NamedTuple):
 def gestures(model: Model, people: People) -> Table:
     """The takes of the third wand shape, `wing`, hold no movement, so it is left out."""
     letters, persons = ("qrstuvwxyz", "1") if people is TUNING else ("abcdefghij", "23")
-    groups = {f"letters {letters[0]} to {letters[-1]}": {x: f"letters/{x}/*.csv" for x in letters}}
-    groups |= {f"wand, person {n}": {x: f"wand/{x}/p{n}-*.csv" for x in ("ring", "slope")} for n in persons}
+    written = {x: takes(f"letters/{x}/*.csv") for x in letters}
+    groups = {
+        f"letters {letters[0]} to {letters[-1]}": written,
+        "  taught from five takes at random": {x: _shuffled(own) for x, own in written.items()},
+        **{f"wand, person {n}": {x: takes(f"wand/{x}/p{n}-*.csv") for x in _SHAPES} for n in persons},
+    }
     life, rows = list(everyday_streams("wrist")), []
     hours = sum(duration_s(block) for blocks in life for block in blocks) / 3600
-    for title, patterns in groups.items():
-        taught, samples, made = trial(model, {label: takes(pattern) for label, pattern in patterns.items()})
+    for title, by_label in groups.items():
+        taught, samples, made = trial(model, by_label)
         found = spotted(taught, [samples])
         delays_s = delays(found, made)
         false = sum(len(spotted(taught, blocks)) for blocks in life)
@@ -104,3 +109,8 @@ def stream(parts: Sequence[tuple[str, F32]], rng: np.random.Generator) -> tuple[
     return Samples.of(
         np.arange(len(values)) / RATE_HZ, values + rng.normal(0, _TREMOR_MPS2, values.shape)
     ), made
+
+
+def _shuffled(own: list[F32]) -> list[F32]:
+    """The writer's style drifts from batch to batch, which the first five takes cannot show."""
+    return [own[index] for index in np.random.default_rng(0).permutation(len(own))]
