@@ -23,7 +23,7 @@ _LONGEST_WAIT_S = 6.0  # for a sensor that sends in bursts; one that has gone is
 _MOST_HELD_S = 600.0
 _IDLE_S = 0.5
 _SOON_S = 0.06  # sensors that are due this soon are polled now, which saves waking again
-_OFFBEAT = 0.93  # polls in step with a sensor's bursts would always find them equally late
+_POLL_S = 0.186  # no round number: polls in step with a sensor's bursts would always find them equally late
 _DIALLING_S = 0.02  # a poll that takes longer is left to finish aside
 _REDATE_S = 0.3
 _JUMP_S = 0.5  # a greater change in a clock's offset is made at once
@@ -199,8 +199,14 @@ class _Feed:
             if self._error:
                 raise self._error
             items, self._dialling = self._items, None
-        now_s = source.clock.monotonic()
-        self.due_s = math.inf if source.has_ended else now_s + _OFFBEAT * (source.due_s() - now_s)
+        beat_s = ((source.clock.monotonic() + _SOON_S) // _POLL_S + 1) * _POLL_S  # the same for every sensor
+        self.due_s = (
+            math.inf
+            if source.has_ended
+            else min(source.due_s(), beat_s)
+            if source.is_open
+            else beat_s + _POLL_S
+        )
         return items
 
     def on_board_clock(self, t_s: F64) -> F64:
