@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from benchmarks.reproduce import trained, windows
-from benchmarks.reproduce.charts import mean, table
+from benchmarks.reproduce.charts import table
 from benchmarks.reproduce.jobs import Job, Result, results
 from benchmarks.reproduce.plan import Plan
 from benchmarks.reproduce.transfer_ours import corpus_of, transferred
@@ -61,14 +61,15 @@ def on_pairs(person: int, plan: Plan) -> Result:
 
 def report(plan: Plan) -> Iterator[str]:
     def row(name: str) -> list[str]:
-        pairs = [pair for result in results(plan, "leg/source-*") for pair in result[name]]
-        worst = min(pair[-1] - pair[0] for pair in pairs)
-        return [name, str(len(pairs)), *map(mean, zip(*pairs, strict=True)), f"{worst:+.1f}"]
+        before, *others = np.array([pair for one in results(plan, "leg/source-*") for pair in one[name]]).T
+        cells = [f"{after.mean():.1f} ({min(after - before):+.1f})" for after in others]
+        return [name, str(len(before)), f"{before.mean():.1f}", *cells]
 
     yield "# One leg sensor\n\nAccuracy in %, one window at a time, with no smoothing.\n"
+    yield "The worst change of any pair is in brackets.\n"
     if results(plan, "leg/source-*"):
-        yield table("A changed sensor", ["", "Pairs", *COLUMNS, "Worst pair"], list(map(row, CHANGES)))
-        yield table("Transfer", ["", "Pairs", "before", "after", "Worst pair"], [row("transfer")])
+        yield table("A changed sensor", ["", "Pairs", *COLUMNS], list(map(row, CHANGES)))
+        yield table("Transfer", ["", "Pairs", "before", "after"], [row("transfer")])
 
 
 def _unit(wide: Windows, columns: slice = RIGHT_LEG, matrix: F64 | None = None) -> Windows:

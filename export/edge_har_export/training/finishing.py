@@ -22,9 +22,7 @@ if TYPE_CHECKING:
 _STATISTICS_WINDOWS_PER_CLASS = 1000
 
 
-def finished(
-    network: "Original | nn.Module", corpus: Corpus, seed: int = 0, class_means: bool = True
-) -> Model:
+def finished(network: "Original | nn.Module", corpus: Corpus, seed: int = 0) -> Model:
     """The network as a model, with the statistics of `corpus` that adaptation needs.
 
     One that takes any mounting and knows many wearers never gets class means: each of its classes has many
@@ -38,5 +36,5 @@ def finished(
         mode: front_end(windows[..., : len(ACC)] if mode == "no_gyro" else windows) for mode in manifest.modes
     }
     model = with_statistics(build_model(network, manifest, inputs["full"]), inputs, label_ids, wearer_ids)
-    class_means &= manifest.front_end == "raw" or len(set(wearer_ids.tolist())) < ENOUGH_WEARERS
+    class_means = manifest.front_end == "raw" or len(set(wearer_ids.tolist())) < ENOUGH_WEARERS
     return with_class_means(model, windows, label_ids, seed) if class_means else model
