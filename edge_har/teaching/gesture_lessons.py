@@ -27,16 +27,18 @@ def gesture_lesson(label: str, samples: Samples, known: Sequence[Lesson]) -> tup
             "still for a second between them."
         )
     agreement = agreements(takes := _takes(label, cuts))
-    is_odd = agreement < max(_LEAST_AGREEMENT, float(np.median(agreement)) - _ODD_BY)
-    kept = np.flatnonzero(~is_odd).tolist()
+    kept = np.flatnonzero(agreement >= _LEAST_AGREEMENT).tolist()
     if len(kept) < _LEAST_TAKES:
         raise EdgeHarError(
             f"Nothing was learnt about {label}: its takes are unlike each other. "
             "Start each from the same pose, and make it the same way."
         )
-    odd = [str(index + 1) for index in np.flatnonzero(is_odd)]
-    named = f"take {odd[0]} was" if len(odd) == 1 else f"takes {' and '.join(odd)} were"
-    doubt = f"{named} unlike the rest, and left out." if odd else None
+    # One that differs less may be another way in which the wearer will make it.
+    odd = np.flatnonzero(agreement < max(_LEAST_AGREEMENT, float(np.median(agreement)) - _ODD_BY)).tolist()
+    fates = {True: "was kept; if it was a slip, undo the lesson", False: "was left out"}
+    doubt = (
+        " ".join(f"Take {index + 1} is unlike the rest, and {fates[index in kept]}." for index in odd) or None
+    )
     lesson = Lesson(label, Samples.join([cuts[index] for index in kept]), is_gesture=True)
     twin = _look_alike([takes[index] for index in kept], float(np.median(agreement[kept])), takes_of(known))
     return lesson, LessonReport(label, 0, duration_s(lesson.samples), twin, takes=len(kept), doubt=doubt)

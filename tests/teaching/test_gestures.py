@@ -102,7 +102,7 @@ def test_a_live_lesson_shows_each_take_and_ends_after_the_fifth():
 
 def test_an_odd_take_is_named_and_left_out():
     report = Recogniser().teach_gesture("circle", making(["circle", "shake", *["circle"] * 3])[0])
-    assert (report.takes, report.doubt) == (4, "take 2 was unlike the rest, and left out.")
+    assert (report.takes, report.doubt) == (4, "Take 2 is unlike the rest, and was left out.")
 
 
 def test_a_twin_is_named():
