@@ -8,6 +8,7 @@ from edge_har.arrays import F32, Arrays, Bools
 from edge_har.signal.frontend import body_axes
 
 _STEPS_WINDOWS = 3  # of walking, before its axes are believed
+_TURN_WINDOWS = 8  # if only ahead has moved, as it also does in a few steps sideways or back
 _MEMORY_WINDOWS = 20
 # A change of gait moves the axes too: up a little, and ahead a lot.
 _TILTED_DEG, _TURNED_DEG = 20.0, 70.0
@@ -69,9 +70,10 @@ class Mounting:
             self._walk_windows[0] = 0
         self._walk_windows += 1
         self._walk += (axes - self._walk) / min(int(self._walk_windows[0]), _MEMORY_WINDOWS)
-        if self._walk_windows[0] >= _STEPS_WINDOWS:
-            self._sure[0] = 1
-            self.axes[:] = self._walk / (np.linalg.norm(self._walk, axis=0) + 1e-9)
+        walk = self._walk / (np.linalg.norm(self._walk, axis=0) + 1e-9)
+        only_turned = _differ(walk, self.axes) and walk[:, 0].dot(self.axes[:, 0]) > _LEAST_COSINES[0]
+        if self._walk_windows[0] >= (_TURN_WINDOWS if only_turned else _STEPS_WINDOWS):
+            self._sure[0], self.axes[:] = 1, walk
 
 
 def _differ(axes: F32, others: F32) -> Bools:
