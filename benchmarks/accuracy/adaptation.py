@@ -22,9 +22,9 @@ from edge_har_export.evaluation.wearing import Wearing, orders_of
 _CALIBRATION_BINS = 15
 _ABLATIONS: dict[str, dict[str, float]] = {
     "`stream`": {},
-    "without the support set": {"support_weight": 0, "own_weight": 1},
-    "without habit": {"habit": 0},
-    "without the forward filter": {"stay": 0, "habit": 0},
+    "without the support set": {"support_weight": 0, "own_weight": 1.3},
+    "without rivalry": {"rivalry": 0},
+    "without the forward filter": {"stay": 0},
     "with EDTN": {"edtn_strength": 0.1},
 }
 

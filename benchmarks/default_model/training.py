@@ -32,10 +32,10 @@ _MIRROR = torch.tensor([1.0, 1, -1, 1, -1, -1, 1, 1])  # left for right, after t
 # Added to the scores. Training shows descents, cycling and jumping far more than a day does, and rest less.
 # It shows the trunk in many guises and the lower leg in one.
 _LABEL_BIAS = {"still": 0.8, "downstairs": -0.45, "cycling": -0.7, "jumping": -0.6}
-_PLACEMENT_BIAS = {"thigh": -0.6, "wrist": 1.5, "lower_leg": 3.1}
+_PLACEMENT_BIAS = {"thigh": -0.6, "wrist": 0.9, "lower_leg": 3.1}
 _ADAPTATION: dict[str, float] = {
-    **{"support_weight": 0.3, "own_weight": 0.7, "rest_mps2": 0.25},
-    **{"stay": 0.95, "hold": 0.75, "evidence": 0.6, "habit": 0.3, "sharpness": 0.6},
+    **{"support_weight": 0.6, "own_weight": 0.7, "rivalry": 8, "rest_mps2": 0.25},
+    **{"stay": 0.95, "hold": 0.75, "evidence": 0.5, "habit": 0, "sharpness": 0.6},
 }
 
 

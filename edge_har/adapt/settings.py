@@ -8,8 +8,8 @@ from edge_har.errors import EdgeHarError
 from edge_har.model.file import Model
 
 SettingsT = TypeVar("SettingsT")
-_RETIRED = ("rivalry", "rival_distance", "steadiness")  # models of format 1 may hold them
-CAUTIOUS = {"edtn_strength": 0.0, "support_weight": 0.1, "own_weight": 1.2}
+_RETIRED = ("steadiness",)  # models of format 1 may hold it
+CAUTIOUS = {"edtn_strength": 0.0, "support_weight": 0.1, "own_weight": 1.2, "rivalry": 0.0}
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,8 @@ class Settings:
     means_weight: float = 1.0  # of the class means against the network, if the model has them
     radius: float = 1.2  # a window this close to a prototype joins it
     bandwidth: float = 0.45  # how fast a prototype's vote fades with distance
+    rivalry: float = 4.0  # how much a class is doubted when a distinct prototype fits it better
+    rival_distance: float = 1.7  # from here on a prototype is wholly distinct
     stay: float = 0.75  # the smoother's chance that an activity goes on
     hold: float = 0.0  # the share of that chance that is left after the embedding has jumped
     evidence: float = 0.3  # the smoother's weight on one window

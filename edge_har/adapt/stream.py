@@ -39,7 +39,7 @@ class Stream(Adapter):
     def restore(self, stored: Arrays) -> None:
         settings, classes, dimensions = self._settings, len(self._roles), self._embedder.dimensions
         self._learners = {
-            mode: ClassMeans(source, settings) if source else SupportSet(dimensions, classes, settings)
+            mode: ClassMeans(source, settings) if source else SupportSet(dimensions, self._roles, settings)
             for mode, source in self._sources.items()
         }
         self._moments = {m: WearerMoments(self._model, m, settings.edtn_strength) for m in self._modes}

@@ -12,7 +12,7 @@ def show(support, point, probabilities, windows=1, learn=True):
 
 
 def fresh():
-    return SupportSet(16, 3, Settings())
+    return SupportSet(16, [None] * 3, Settings())
 
 
 def test_similar_windows_outvote_an_odd_one():
@@ -20,6 +20,19 @@ def test_similar_windows_outvote_an_odd_one():
     show(support, FLAT, [0.9, 0.09, 0.01], 10)
     assert show(support, FLAT, [0.2, 0.79, 0.01]) == 0
     assert show(support, STAIRS, [0.2, 0.79, 0.01]) == 1
+
+
+def test_a_misread_gait_gives_the_class_up_once_the_real_one_is_seen():
+    support = fresh()
+    assert show(support, FLAT, [0.3, 0.69, 0.01], 30) == 1
+    assert show(support, STAIRS, [0.02, 0.97, 0.01], 20) == 1
+    assert show(support, FLAT, [0.3, 0.69, 0.01]) == 0
+
+
+def test_two_clear_ways_of_doing_one_thing_both_keep_the_class():
+    support = fresh()
+    show(support, STAIRS, [0.98, 0.01, 0.01], 100)
+    assert show(support, FLAT, [0.85, 0.14, 0.01], 100) == 0
 
 
 def test_a_flood_of_one_off_movements_does_not_wash_out_a_gait():

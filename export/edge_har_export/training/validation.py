@@ -14,7 +14,7 @@ from edge_har_export.training.corpus import Source
 # What is tried. The first stands unless another is clearly better, and the last adapts nothing.
 FOR_SUPPORT_SET: list[dict[str, float]] = [
     {"edtn_strength": 0.0},
-    {"edtn_strength": 0.0, "support_weight": 0.3, "own_weight": 0.7},
+    {"edtn_strength": 0.0, "rivalry": 0.0},
     {"edtn_strength": 0.5},
     {"edtn_strength": 0.0, "support_weight": 0.0, "own_weight": 1.3},
 ]
