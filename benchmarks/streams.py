@@ -86,6 +86,17 @@ class Streams(ExitStack):
             time.sleep(0.01)
             self.sleep(time.monotonic() - zero_s - self.now_s)
 
+    def samples(self, **others: object) -> list[Samples]:
+        """The blocks that a run would get, from the senders and any other devices."""
+        blocks = []
+        with open_sensors({**self.devices, **others}, clock=self, baud=115200) as source:
+            for item in source.events():
+                if isinstance(item, Samples) and len(item):
+                    blocks.append(item)
+                if self.now_s > self.end_s:
+                    break
+        return blocks
+
     def run(self, recogniser: Recogniser) -> Iterator[Event]:
         """What `edge-har run` would print, until the senders have finished."""
         source = open_sensors(self.devices, clock=self, baud=115200)

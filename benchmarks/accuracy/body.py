@@ -15,21 +15,19 @@ from benchmarks.reference_data import reference_path
 from benchmarks.streams import EPOCH_S, Sender, Streams
 from edge_har.bench.processes import EDGE_HAR, ENVIRONMENT, cpu_s
 from edge_har.errors import EdgeHarError
-from edge_har.events import Prediction
-from edge_har.fusion.recogniser import BodyRecogniser
 from edge_har.model.file import Model, load_model, save_model
 from edge_har.sensors.simulator import simulate
+from edge_har.signal.body import whole_rows
 from edge_har.signal.samples import ACC, GYRO, Samples
 from edge_har_export.datasets import load_dataset
 from edge_har_export.datasets.dsads import PLACEMENTS
 from edge_har_export.datasets.label_map import own_labels
-from edge_har_export.evaluation.replay import judge
-from edge_har_export.evaluation.scores import Scores
 from edge_har_export.evaluation.tables import Table
 from edge_har_export.evaluation.wearing import Wearing, wearings
 
 # For each of the five units: when it is switched on, and by how much its clock runs fast.
 STARTS_S, DRIFTS = (0.0, 1.3, 2.9, 4.1, 6.7), (0.01, -0.01, 0.0, 0.01, -0.01)
+_METHODS = ("frozen", "stream")
 _DELAY_S, _STEPS, _WARM_S = 0.03, 600, 10.0
 
 
@@ -66,11 +64,14 @@ def five_streams(model: Model, people: People) -> Table:
     (person,) = people.dsads
     dataset = load_dataset(reference_path("data/dsads"), [person], all_units=True)
     own, wearing = five_unit_model(person), next(wearings(dataset, own_labels(dataset)))
+    whole, sent = Samples.join(wearing.blocks), streamed(wearing)
+    late = whole[int(whole.t_s.searchsorted(whole_rows(sent).t_s[0])) :]
+    inputs = {"The file": whole, "The file, from when all five have joined": late, "Five streams": sent}
     rows = [
-        ["From the file", f"{scored(own, [wearing], 'stream').accuracy:.1f}"],
-        ["As five streams", f"{streamed(own, wearing).accuracy:.1f}"],
+        [title, *(f"{scored(own, [replace(wearing, blocks=[one])], m).accuracy:.1f}" for m in _METHODS)]
+        for title, one in inputs.items()
     ]
-    return Table(f"A five-unit model on 19 activities, DSADS {person}", ["", "Accuracy"], rows)
+    return Table(f"A five-unit model on 19 activities, DSADS {person}", ["", *_METHODS], rows)
 
 
 def five_sensors_cost(model: Model, people: People) -> Table:
@@ -118,19 +119,17 @@ def five_unit_model(person: int) -> Model:
     return load_model(path)
 
 
-def streamed(model: Model, wearing: Wearing) -> Scores:
-    """The time before the last unit is switched on counts as wrong."""
+def streamed(wearing: Wearing) -> Samples:
+    """What a run gets from five senders, at the wearer's times. It has no labels until all have joined."""
     whole = Samples.join(wearing.blocks)
     senders = {
         unit: Sender(_unit(whole, unit), start_s, drift, _DELAY_S)
         for unit, start_s, drift in zip(PLACEMENTS, STARTS_S, DRIFTS, strict=True)
     }
     with Streams(senders) as streams:
-        events = [event for event in streams.run(BodyRecogniser(model)) if isinstance(event, Prediction)]
-    dated = [replace(one, t_s=(one.unix_s or 0.0) - EPOCH_S) for one in events]
-    manifest = model.manifest
-    hop_s, window_s = manifest.hop_samples / manifest.rate_hz, manifest.window_samples / manifest.rate_hz
-    return Scores([judge(dated, wearing, hop_s, 1, window_s)])
+        blocks = streams.samples()
+    joined = Samples.join([block for block in blocks if block.channels == blocks[-1].channels])
+    return replace(joined, t_s=joined.t_s + ((joined.epoch_s or 0.0) - EPOCH_S))
 
 
 def _unit(samples: Samples, unit: str) -> Samples:

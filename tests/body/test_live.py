@@ -7,21 +7,11 @@ import numpy as np
 import pytest
 
 from benchmarks.streams import EPOCH_S, Sender, Streams
-from edge_har import EdgeHarError, Samples, open_sensors
+from edge_har import EdgeHarError, Samples
 from edge_har.fusion.recogniser import BodyRecogniser
 from edge_har.sensors.links.serial import SerialLink
 from edge_har.signal.samples import ACC, GYRO
 from tests.body.wearer import labels_between, model_for, predictions, said, sensors, without
-
-
-def heard(streams, **more):
-    blocks = []
-    with open_sensors(streams.devices | more, clock=streams, baud=115200) as source:
-        for item in source.events():
-            blocks += [item] if isinstance(item, Samples) and len(item) else []
-            if streams.now_s > streams.end_s:
-                return blocks
-    raise AssertionError
 
 
 def telling_the_time(rate_hz):
@@ -36,7 +26,7 @@ def test_clocks_that_start_apart_and_drift_are_aligned():
         "phone": Sender(telling_the_time(50), 1.7, 0.01, delay_s=0.03, burst_s=1.0),
     }
     with Streams(senders) as streams:
-        blocks = [block for block in heard(streams) if block.t_s[0] > 25]
+        blocks = [block for block in streams.samples() if block.t_s[0] > 25]
     joined = Samples.join(blocks)
     np.testing.assert_allclose(np.diff(joined.t_s), 0.01, atol=2e-4)
     true_s = joined.columns([f"{name}_true" for name in senders])
@@ -95,7 +85,7 @@ def test_a_sensor_that_is_slow_to_dial_holds_up_no_other(monkeypatch, tmp_path):
 
     monkeypatch.setattr(SerialLink, "open", open_slowly)
     with Streams({"wrist": Sender(sensors("wrist", plan=[("walking", 10)])["wrist"])}) as streams:
-        joined = Samples.join(heard(streams, ankle=tmp_path / "gone"))
+        joined = Samples.join(streams.samples(ankle=tmp_path / "gone"))
     assert len(tries) == 1
     has_ended.set()
     assert len(joined) > 480
