@@ -6,6 +6,7 @@ from pathlib import Path
 from benchmarks.commands import inputs, probes
 from benchmarks.commands.inputs import Size
 from edge_har.bench.processes import isolated
+from edge_har.cli.bench import say
 from edge_har.outputs.looks import markdown_table
 
 SIZES = (Size(minutes=12, lessons=3, days=7), Size(minutes=600, lessons=99, days=365))
@@ -46,7 +47,10 @@ def main() -> None:
         for folder, size in zip(folders, SIZES, strict=True):
             inputs.write_all(folder, size)
         names = [name for name in (*LINES, *PUSHES) if any(fnmatch(name, one) for one in args.only)]
-        rows = [[f"`{name}`", *(cell for f in folders for cell in measure(name, f))] for name in names]
+        rows = []
+        for name in names:
+            say(f"Timing {name}")
+            rows.append([f"`{name}`", *(cell for folder in folders for cell in measure(name, folder))])
     print(markdown_table(["Work", "Small: CPU s", "MB", "Large: CPU s", "MB"], rows))
 
 

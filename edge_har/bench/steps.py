@@ -95,17 +95,15 @@ def window_steps(
     return {"ms": spread_ms(times_s), "peak_mb": peak_mb(os.getpid())}
 
 
-def push_steps(model: str, backend: str, provider: str | None, budget_s: float) -> Spread:
-    """From a hop of a moving wearer's samples to its prediction."""
-    recogniser = Recogniser(model, backend=backend, provider=provider)
+def push_steps(model: str, backend: str, provider: str | None, budget_s: float, lessons: int = 0) -> Spread:
+    """From a hop of a moving wearer's samples to its prediction, with so many lessons."""
+    recogniser = _taught(Recogniser(model, backend=backend, provider=provider), lessons)
     return spread_ms(timed_steps(recogniser.push, _blocks(recogniser), budget_s))
 
 
 def hop_steps(model: str, backend: str, provider: str | None, budget_s: float, lessons: int = 0) -> Spread:
-    """The same with every analyser on, and with so many lessons."""
-    recogniser = Recogniser(model, backend=backend, provider=provider)
-    for number, activity in enumerate(islice(cycle(("squatting", "sitting", "lying")), lessons)):
-        recogniser.teach(f"{activity} {number // 10}", simulate([(activity, 10)], seed=number))
+    """The same with every analyser on."""
+    recogniser = _taught(Recogniser(model, backend=backend, provider=provider), lessons)
     events = Session(InMemory(_blocks(recogniser)), recogniser)
     predictions = (event for event in events if isinstance(event, Prediction))
     return spread_ms(timed_steps(lambda _: next(predictions), range(MOST_STEPS - 100), budget_s))
@@ -133,6 +131,12 @@ def stage_steps(model: str, backend: str, provider: str | None, budget_s: float)
 
     counted = len(timed_steps(step, _hops(recogniser), budget_s))
     return {stage: spread_ms([lap[stage] for lap in laps[-counted:]]) for stage in STAGES}
+
+
+def _taught(recogniser: Recogniser, lessons: int) -> Recogniser:
+    for number, activity in enumerate(islice(cycle(("squatting", "sitting", "lying")), lessons)):
+        recogniser.teach(f"{activity} {number // 10}", simulate([(activity, 10)], seed=number))
+    return recogniser
 
 
 def _blocks(recogniser: Recogniser) -> list[Samples]:

@@ -76,14 +76,13 @@ class Suite:
 
     def _steps(self, backend: str) -> Iterator[Figure]:
         arguments = self._path, backend, self._provider, self._effort.steps_s
-        whole_ms = isolated(hop_steps, *arguments)
-        yield Figure(HOPS[ALONE], isolated(push_steps, *arguments), "ms", backend)
-        yield Figure(HOPS[WHOLE], whole_ms, "ms", backend)
-        yield Figure("Its p99 over its p50", whole_ms["p99"] / whole_ms["p50"], "×", backend, 3)
-        if self._path == str(DEFAULT_MODEL):
-            taught_ms = isolated(hop_steps, *arguments, self._effort.lessons)
-            name = f"With {self._effort.lessons} lessons, over that"
-            yield Figure(name, taught_ms["p50"] / whole_ms["p50"], "×", backend, 1.2)
+        for side, steps in ((ALONE, push_steps), (WHOLE, hop_steps)):
+            plain_ms, lessons = isolated(steps, *arguments), self._effort.lessons
+            yield Figure(HOPS[side], plain_ms, "ms", backend)
+            if self._path == str(DEFAULT_MODEL):
+                slower = isolated(steps, *arguments, lessons)["p50"] / plain_ms["p50"]
+                yield Figure(f"With {lessons} lessons over none, {side}", slower, "×", backend, 1.2)
+        yield Figure("A hop's p99 over its p50", plain_ms["p99"] / plain_ms["p50"], "×", backend, 3)
         for stage, stage_ms in isolated(stage_steps, *arguments).items():
             yield Figure(f"Stage: {stage}", stage_ms, "ms", backend)
 

@@ -21,6 +21,7 @@ from edge_har.events import Event, Status
 from edge_har.outputs import Output
 
 _TELL_EVERY_S = 0.25
+_CHUNK_BYTES = 1 << 19  # a study may spend more memory on speed than a run on a board
 _START = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as worker; worker.serve()"
 
 
@@ -71,10 +72,12 @@ def _crash(file: str, code: int, complaints: IO[bytes]) -> str:
 
 
 def serve() -> None:
+    from edge_har.sensors.files.loggers import LoggerFile
     from edge_har.sensors.overrides import Overrides
     from edge_har.session.settings import Settings
 
     job, lines = Job(*json.load(sys.stdin)), os.fdopen(os.dup(1), "w")
+    LoggerFile.chunk_bytes = _CHUNK_BYTES
     os.dup2(2, 1)  # what a library prints must not mix with the lines
 
     def tell(**fields: object) -> None:

@@ -31,7 +31,7 @@ def test_make_bench_measures_every_row_on_both_back_ends():
         for name in [*(f"Stage: {stage}" for stage in STAGES), "Live at 100 Hz: last byte to label"]:
             assert 0 < own[name]["value"]["p50"] <= own[name]["value"]["p99"] <= own[name]["value"]["max"]
         assert own["Peak memory of `run`"]["value"] > 20  # numpy alone takes that
-        assert sum(figure["met"] is not None for figure in own.values()) == 12
+        assert sum(figure["met"] is not None for figure in own.values()) == 13
     assert any(figure["name"].startswith("Decoding") for figure in figures)
     assert any(figure["name"] == "Its time over `numpy.loadtxt`" for figure in figures)
 

@@ -15,7 +15,6 @@ from edge_har.sensors.decoder import Block
 from edge_har.sensors.overrides import Overrides
 
 HEAD_BYTES = 1 << 16
-_CHUNK_BYTES = 1 << 17
 _BAD_PACKING = (gzip.BadGzipFile, zlib.error, EOFError)
 # Each reader, with the endings of its files' names and, where those do not tell, a pattern for their start.
 _KINDS = {
@@ -34,6 +33,7 @@ _KINDS = {
 
 class LoggerFile(ABC):
     format: ClassVar[str]
+    chunk_bytes: ClassVar[int] = 1 << 17  # larger ones are quicker, and take about 60 times their size
     is_vouched_for: ClassVar[bool] = True  # see `Samples`; a logger sleeps, or its steps exceed its noise
 
     def __init__(self, path: Path, overrides: Overrides) -> None:
@@ -74,7 +74,7 @@ class LoggerFile(ABC):
 
     def _chunks(self) -> Iterator[bytes]:
         try:
-            for chunk, position in _chunks(self.path, _CHUNK_BYTES):
+            for chunk, position in _chunks(self.path, self.chunk_bytes):
                 self.bytes_read = position
                 yield chunk
         except _BAD_PACKING:
