@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from edge_har.signal.samples import Samples as Samples
     from edge_har.state_dir import default_state_dir as default_state_dir
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Imported on first use, so that `edge-har --help` does not pay for numpy.
 _HOMES = {

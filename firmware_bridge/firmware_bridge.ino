@@ -1,5 +1,5 @@
 // Turns an MPU-6050, MPU-6500, MPU-9250 or LSM6DS3 on I2C into a serial IMU for edge-har.
-// Wiring and the stream's format are in docs/firmware.md.
+// Wiring and the stream's format are in docs/wiring.md.
 
 // On an ESP32, fill in these three lines and remove their slashes to send over Wi-Fi as well.
 // #define WIFI_NAME "my network"

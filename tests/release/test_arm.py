@@ -36,7 +36,7 @@ def armv7l(tool, debian_mirror, wheel, tmp_path_factory):
     libraries = tmp_path_factory.mktemp("armv7l")
     python = armv7_python(tool, libraries)
     target = ["--target", libraries, "--python-version=3.11", "--platform=manylinux_2_34_armv7l"]
-    packages = [wheel, "pyserial", "tflite-runtime"]
+    packages = [wheel, "pyserial", "segno", "tflite-runtime"]
     run(sys.executable, "-m", "pip", "install", *target, "--no-deps", "--no-compile", *packages)
     return python
 
