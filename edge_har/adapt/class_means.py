@@ -22,6 +22,7 @@ _NATS = 2.0  # for each unit of distance
 _LEAST_CHANCE = 0.01  # that the network is taken to give any class, since it is sure of its mistakes too
 _TOTAL_WEIGHT = 1.3  # of both classifiers, as of the support set's vote and the window's own
 OVERRULING_NATS = 2.0  # below this margin the means are wrong about as often as the network
+_SOUND_WEIGHT = 1.8  # a network with less did badly on varied windows, and a smaller margin overrules it
 _DOUBTFUL_NATS = 0.2
 _LIKELY = math.log(0.5)
 _MOST_NOVELTY = 15.0  # beyond this it is movement with no class; a new gain alone stays below
@@ -74,11 +75,6 @@ def novelty(point: F32, typical: F32) -> float:
     return float(z_scores.dot(z_scores)) / len(z_scores)
 
 
-def _overrules(scores: F32, class_id: int) -> bool:
-    """Whether these scores are clearly against the class that the network chose."""
-    return bool(scores.max() - scores[class_id] > OVERRULING_NATS)
-
-
 def moves(offsets: F32, windows: F32) -> tuple[F32, F32]:
     """How far each class's mean moves, and the shift that they share, which an unseen class takes."""
     known = windows / (windows + _PRIOR_WINDOWS)
@@ -89,6 +85,7 @@ def moves(offsets: F32, windows: F32) -> tuple[F32, F32]:
 class ClassMeans:
     def __init__(self, source: SourceMeans, settings: Settings) -> None:
         self._source, self._settings = source, settings
+        self._margin_nats = OVERRULING_NATS * min(float(source.network_weight) / _SOUND_WEIGHT, 1)
         self._middles: F32 = source.means.mean(axis=0)
         self._offsets = np.zeros_like(self._middles)  # of the wearer's windows of each class
         self._windows, self._weights = np.zeros((2, len(self._middles)), np.float32)
@@ -115,12 +112,16 @@ class ClassMeans:
         answer, teacher = log_softmax(both[0]), log_softmax(both[1])
         by_network = int(log_probabilities.argmax())
         # Its class is judged without that class's own move, so a wrong label cannot confirm itself.
-        if learn and (teacher.argmax() == by_network or _overrules(teacher, by_network)):
+        if learn and (teacher.argmax() == by_network or self._overrules(teacher, by_network)):
             self._learn(descriptors, point, teacher)
-        if answer.argmax() != by_network and not _overrules(answer, by_network):
+        if answer.argmax() != by_network and not self._overrules(answer, by_network):
             answer[by_network] = answer.max() + _DOUBTFUL_NATS
             return log_softmax(answer)
         return answer
+
+    def _overrules(self, scores: F32, class_id: int) -> bool:
+        """Whether these scores are clearly against the class that the network chose."""
+        return bool(scores.max() - scores[class_id] > self._margin_nats)
 
     def _learn(self, descriptors: F32, point: F32, logs: F32) -> None:
         best = int(logs.argmax())

@@ -55,11 +55,11 @@ def test_the_means_and_then_learning_remove_errors(model, people):
     assert once.worst_change(frozen) > -2
 
 
-@pytest.mark.parametrize(("level", "label_id", "learns"), [(-1, 0, True), (1.2, 0, False), (3.9, 1, True)])
+@pytest.mark.parametrize(("level", "label_id", "learns"), [(-1, 0, True), (2, 0, False), (3.9, 1, True)])
 def test_the_means_overrule_the_network_and_learn_from_that_only_when_clear(level, label_id, learns):
     one = np.ones((1, 1), np.float32)
     typical = np.float32([[[-2], [1]], [[4], [1]]])
-    source = SourceMeans(one[0], one[:0], one, np.float32([[[-2], [4]]] * 2), typical, np.float32(0.5))
+    source = SourceMeans(one[0], one[:0], one, np.float32([[[-2], [4]]] * 2), typical, np.float32(2))
     means = ClassMeans(source, Settings())
     assert means.scores(np.float32([level]), np.log(np.float32([0.6, 0.4])), True).argmax() == label_id
     assert means.arrays()["mean_windows"].any() == learns
