@@ -123,7 +123,7 @@ class Activity:
         roles, size, acc, latest_s = self._recogniser.roles, self._hop_samples, self._acc, self._motion_s
         for one, window in zip(predictions, self._recogniser.windows, strict=True):
             follows_gap, latest_s = not 0 < one.t_s - latest_s < 1.5 * self._hop_s, one.t_s
-            new = window.values[0 if follows_gap else -size :, acc]
+            new = window.in_time[0 if follows_gap else -size :, acc]
             role, moves = roles.get(one.label), window.hop_spread_mps2 > MOVING_MPS2
             events.append(Motion(latest_s, one.unix_s, one, role, new, window.up, moves, follows_gap))
         self._motion_s = latest_s

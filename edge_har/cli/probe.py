@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from edge_har.cli.settings import add_mqtt_login
 from edge_har.cli.source_options import add_source_arguments, open_source, run_command
 from edge_har.errors import EdgeHarError
 from edge_har.names import printable
@@ -21,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--state-dir", type=Path, metavar="DIR", help="where the last good baud is kept")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
+    add_mqtt_login(parser)
 
 
 def main(args: argparse.Namespace) -> int:

@@ -13,7 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from edge_har.cli.settings import PLACE, add_flags
+from edge_har.cli.settings import PLACE, add_flags, add_mqtt_login
 from edge_har.cli.source_options import add_source_arguments, open_source
 from edge_har.events import Status
 from edge_har.names import printable
@@ -41,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seconds", type=float, default=math.inf, help="stop after this long")
     add_flags(parser, *PLACE)
     add_source_arguments(parser, required=False)
+    add_mqtt_login(parser)
 
 
 def main(args: argparse.Namespace) -> int:

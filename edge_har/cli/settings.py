@@ -5,7 +5,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, get_args
 
-from edge_har.cli.source_options import add_source_arguments
+from edge_har.cli.source_options import MQTT_LOGIN, add_source_arguments
 from edge_har.session.settings import DEFAULT_HTTP, TYPES, BackendName, Settings
 
 BACKEND_CHOICES = get_args(BackendName)
@@ -23,6 +23,10 @@ def add_flags(parser: "argparse._ActionsContainer", *names: str) -> None:
         form: dict[str, Any] = {"choices": choices} if choices else {"type": TYPES[name]}
         form |= {"nargs": "?", "const": DEFAULT_HTTP} if name == "http" else {}
         parser.add_argument(f"--{name.replace('_', '-')}", **form, **_FLAGS[name])
+
+
+def add_mqtt_login(parser: argparse.ArgumentParser) -> None:
+    add_flags(parser.add_argument_group("for a sensor on an MQTT topic"), *MQTT_LOGIN)
 
 
 def add_settings(parser: argparse.ArgumentParser) -> None:

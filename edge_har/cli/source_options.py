@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from edge_har.sensors.source import Source
 
 _OVERRIDES = ("baud", *(name.removesuffix("_hz") for name in Hints.__annotations__))
+MQTT_LOGIN = ("mqtt_password_file", "mqtt_ca_file", "mqtt_cert_file", "mqtt_key_file")
 
 
 class _Each(argparse.Action):
@@ -73,7 +74,7 @@ def open_source(args: argparse.Namespace) -> "Source":
 
 def run_command(args: argparse.Namespace) -> str:
     """The `run` command for the same source and overrides."""
-    given = {name: getattr(args, name) for name in ("device", "file", *_OVERRIDES)}
+    given = {name: getattr(args, name) for name in ("device", "file", *_OVERRIDES, *MQTT_LOGIN)}
     words = ["edge-har", "run"]
     for name, values in given.items():
         for value in values if isinstance(values, tuple) else [] if values is None else [values]:

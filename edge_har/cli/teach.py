@@ -6,7 +6,7 @@ from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING
 
-from edge_har.cli.settings import MODEL, PLACE, add_flags
+from edge_har.cli.settings import MODEL, PLACE, add_flags, add_mqtt_login
 from edge_har.cli.source_options import add_source_arguments, open_source
 from edge_har.errors import EdgeHarError
 from edge_har.events import Status
@@ -36,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--role", choices=roles, help="what a label of another name stands for")
     add_flags(parser, "wearer", *PLACE, *MODEL)
     add_source_arguments(parser, required=False)
+    add_mqtt_login(parser)
 
 
 def main(args: argparse.Namespace) -> int:

@@ -109,7 +109,7 @@ class Member:
 
     def _in_step(self, samples: Samples) -> Samples:
         """Each stretch between gaps, from the first whole number of hops on."""
-        gaps = gap_starts(np.append(self._last_s, samples.t_s), self._rate_hz)
+        gaps = gap_starts(np.append(self._last_s, samples.t_s), self._rate_hz, samples.is_lossy)
         self._last_s = samples.t_s.item(-1)
         if not gaps and self._start_s is None:
             return samples

@@ -19,7 +19,7 @@ class Motions:
 
     def of(self, one: Prediction, window: Window, role: str | None) -> Motion:
         follows_gap, self._last_s = not 0 < one.t_s - self._last_s < 1.5 * self._hop_s, one.t_s
-        acc = window.values[0 if follows_gap else -self._hop_samples :, self._columns or slice(3)]
+        acc = window.in_time[0 if follows_gap else -self._hop_samples :, self._columns or slice(3)]
         up, spread_mps2 = window.up, window.hop_spread_mps2
         if self._columns:
             hop = acc[-self._hop_samples :]

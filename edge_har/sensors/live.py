@@ -140,7 +140,10 @@ class LiveSource(Source):
         epoch_s = interpreter.timer.zero_s + self.clock.time() - self.clock.monotonic()
         if abs(epoch_s - self._epoch_s) > _REDATE_S:
             self._epoch_s = epoch_s
-        return [Samples(s.t_s, s.values, s.channels, self._epoch_s, s.labels) for s in passed]
+        is_lossy = self._link.has_messages
+        return [
+            Samples(s.t_s, s.values, s.channels, self._epoch_s, s.labels, False, is_lossy) for s in passed
+        ]
 
     def _interpret(self, arrivals: Arrivals) -> list[Samples]:
         push = self.interpreter.push

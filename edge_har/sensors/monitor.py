@@ -25,7 +25,7 @@ class Monitor:
 
     def __init__(self, link: Link, overrides: Overrides, *, patient: bool) -> None:
         self.link, self.detector = link, Detector(overrides)
-        self.senders = Senders(link.has_messages)
+        self.senders = Senders(link.has_messages, by_device_id=link.has_messages and not overrides.sensor)
         self.opens = self.polled_bytes = self._tries = 0
         self.fault: Problem | None = None  # why the link is not open
         self.is_flowing = False  # a decoder has been found for the bytes
@@ -41,6 +41,8 @@ class Monitor:
 
     @property
     def _pause_s(self) -> float:
+        if self.link.has_messages:  # one that is lost is not yet a silence
+            return max(self._burst_s + _PAUSE_S, 1.5 * self._burst_s)
         return max(_PAUSE_S, 1.5 * self._burst_s)
 
     @property
@@ -102,6 +104,7 @@ class Monitor:
         if self.link.patience_s and not self.senders.has_heard:
             return Problem(f"Nothing has come from {name} yet. {advice}", "waiting", is_certain=False)
         if now_s - self._byte_s > (self._pause_s if self.is_flowing else _SILENCE_S):
+            advice = self.link.stopped_advice or advice
             after = f" after {self._heard}" if self._heard else ""
             others = f" edge-har is {note}." if (note := self.senders.note) else ""
             return Problem(f"{name} is silent{after}. {advice}{others}", "no_data", is_certain=False)

@@ -12,6 +12,7 @@ _MOST_NEWCOMERS, _MOST_RIVALS = 16, 256
 _MOST_WAITING_BYTES = 1 << 21
 _TEXT = re.compile(rb"[\t\r\n -~]{5,}")
 _CELL = re.compile(rb"[^,;\s]+")
+_DEVICE_ID = re.compile(rb'"deviceId"\s*:\s*"([ !#-~]{1,64})"')
 _CUT_MESSAGES = 16
 
 
@@ -21,7 +22,9 @@ class Senders:
     If the chosen one has stopped, the newcomer is taken for the same sensor at a new address.
     """
 
-    def __init__(self, has_messages: bool) -> None:
+    def __init__(self, has_messages: bool, by_device_id: bool) -> None:
+        """`by_device_id` tells apart phones that share a topic or an address, by what their messages say."""
+        self._by_device_id = by_device_id
         self.skipped_bytes = self.changes = self._waiting_bytes = 0
         self.has_heard = False
         self._has_messages, self._cut_for = has_messages, 0
@@ -45,7 +48,7 @@ class Senders:
     def admit(self, packets: list[Packet], now_s: float, silence_s: float) -> list[Packet]:
         """The packets to read. The chosen sender counts as stopped after `silence_s`."""
         own = []
-        for packet in packets:
+        for packet in map(_signed, packets) if self._by_device_id else packets:
             if self._chosen is None and packet.data and packet.sender not in self._rivals:
                 self._choose(packet.sender, now_s)
             if packet.sender != self._chosen:
@@ -101,6 +104,14 @@ class Senders:
         is_cut = len(first) < len(data) and len(_CELL.findall(first)) != len(_CELL.findall(last))
         self._cut_for = _CUT_MESSAGES if is_cut else max(self._cut_for - 1, 0)
         return message if self._cut_for else message._replace(data=data + b"\n")
+
+
+def _signed(message: Packet) -> Packet:
+    """Only a whole envelope is, since the pieces that a relay cuts must stay with one sender."""
+    data = message.data
+    is_whole = data.startswith(b"{") and b'"payload"' in data and data.count(b"{") == data.count(b"}")
+    ids = set(_DEVICE_ID.findall(data)) if is_whole else set()
+    return message._replace(sender=f"{ids.pop().decode()} at {message.sender}") if len(ids) == 1 else message
 
 
 def _size(packets: list[Packet]) -> int:

@@ -19,6 +19,7 @@ from edge_har.names import check_name
 from edge_har.outputs.screen import warn
 from edge_har.recogniser import Recogniser
 from edge_har.session.settings import LESSON_S
+from edge_har.signal.resample import LONGEST_HOLE_S
 from edge_har.signal.samples import Samples
 from edge_har.teaching.lessons import WANTED_TAKES
 
@@ -31,7 +32,7 @@ _LOOK_EVERY_S = 0.2
 _PIECE_S, _MAX_PIECES = 6.0, 40
 _MAX_LABELS_NAMED = 20
 CANCELLED = "Stopped, so nothing was learnt."
-_DROPPED_OUT = "The sensor dropped out, so nothing was learnt. Check its cable and teach again."
+_DROPPED_OUT = "The sensor dropped out, so nothing was learnt. Check its cable or Wi-Fi, and teach again."
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,7 +99,8 @@ class LiveLesson:
         if end < len(samples) or self._has_enough():
             blocks, self._blocks = self._blocks, []
             end_s = min(edges_s[1], float(samples.t_s[-1]))
-            if np.diff(np.hstack([edges_s[0], *(block.t_s for block in blocks), end_s])).max() > MAX_GAP_S:
+            gap_s = np.diff(np.hstack([edges_s[0], *(block.t_s for block in blocks), end_s])).max()
+            if gap_s > (LONGEST_HOLE_S if samples.is_lossy else MAX_GAP_S):
                 raise EdgeHarError(_DROPPED_OUT)
             said = self._pupil(self.label, Samples.join(blocks))
             self.progress = replace(self.progress, phase="done", progress=1.0, detail=said)

@@ -35,7 +35,7 @@ def one_sensor(samples: Samples, name: str) -> Samples:
         rows = np.isfinite(values[:, 0])
         t_s, values, labels = t_s[rows], values[rows], None if labels is None else labels[rows]
     channels = (ACC + GYRO)[: len(columns)]
-    return Samples(t_s, values, channels, samples.epoch_s, labels, samples.is_vouched_for)
+    return Samples(t_s, values, channels, samples.epoch_s, labels, samples.is_vouched_for, samples.is_lossy)
 
 
 def missing_from(samples: Samples) -> list[str]:
@@ -92,7 +92,7 @@ class Track:
         self.t_s: F64 = np.empty(0)
         self.last_s = -math.inf
         self.step_s = math.inf
-        self.is_vouched_for = True
+        self.is_vouched_for, self.is_lossy = True, False
         self._values: F32 = np.empty((0, len(ACC)), np.float32)
         self._labels: Texts | None = None
         self._measured = 0  # samples that `step_s` rests on
@@ -114,6 +114,7 @@ class Track:
         self._values = np.concatenate((self._values, values[first:]))
         self.last_s = max(self.last_s, t_s.item(-1))
         self.is_vouched_for &= samples.is_vouched_for
+        self.is_lossy = samples.is_lossy
         if self._measured < min(len(self.t_s) - 1, 50):
             steps_s = np.diff(self.t_s)
             self.step_s = float(steps_s[steps_s <= 1.5 * np.median(steps_s)].mean())
@@ -183,7 +184,8 @@ class Joiner:
         rows = slice(None) if has_any.all() else has_any
         labels = None if labels is None else labels[rows]
         is_vouched_for = all(track.is_vouched_for for track in tracks)
-        return Samples(grid_s[rows], values[rows], channels, epoch_s, labels, is_vouched_for)
+        is_lossy = any(track.is_lossy for track in tracks)
+        return Samples(grid_s[rows], values[rows], channels, epoch_s, labels, is_vouched_for, is_lossy)
 
 
 @lru_cache(maxsize=8)

@@ -11,6 +11,7 @@ from edge_har.signal.samples import Samples
 
 REACH_SAMPLES = 4  # half the low-pass filter's length, at the output rate
 ROWS_AT_ONCE = 16384  # enough to make numpy's calls cheap, and few enough to stay in the processor's cache
+LONGEST_HOLE_S = 1.3  # in a lossy stream, that is not yet a gap: a phone's message holds a second
 _CUTOFF = 0.42  # of the output rate
 _MAX_OVERSAMPLING = 128
 _AS_FAST = 1.05  # input samples to one of the output
@@ -21,9 +22,9 @@ _BLOCK_SAMPLES = 64
 _MAX_VALUE = 1e9  # nothing a sensor measures, and its square still fits a float32
 
 
-def gap_starts(t_s: F64, rate_hz: float) -> list[int]:
+def gap_starts(t_s: F64, rate_hz: float, is_lossy: bool = False) -> list[int]:
     """Indices of the samples that follow a gap, or a step back in time."""
-    longest_s = max(0.4, 3 / rate_hz)
+    longest_s = max(LONGEST_HOLE_S if is_lossy else 0.4, 3 / rate_hz)
     steps_s = t_s[1:] - t_s[:-1]
     if not len(steps_s) or (steps_s[steps_s.argmax()] <= longest_s and steps_s[steps_s.argmin()] >= 0):
         return []

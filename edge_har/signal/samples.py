@@ -29,6 +29,7 @@ class Samples:
     epoch_s: float | None = None  # Unix time at t_s = 0, if the calendar time is known
     labels: Texts | None = None  # per sample, "" where unlabelled
     is_vouched_for: bool = False  # by a logger: the units are certain, and a repeated reading is rest
+    is_lossy: bool = False  # from a network, which loses whole messages: windows go on over such a hole
 
     @classmethod
     def of(cls, t_s: ArrayLike, values: ArrayLike, channels: Sequence[str] | None = None) -> "Samples":
@@ -55,6 +56,7 @@ class Samples:
             blocks[0].epoch_s,
             np.concatenate(labels) if len(labels) == len(blocks) else None,
             blocks[0].is_vouched_for,
+            blocks[0].is_lossy,
         )
 
     def __len__(self) -> int:

@@ -26,3 +26,9 @@ class Window:
     turning_rad_s: float = math.inf  # the RMS of its other channels, which are usually the gyro's
     hop_spread_mps2: float = math.inf  # the same for its last hop alone
     up: Sequence[float] = (0.0, 0.0, 0.0)  # the direction of that hop's mean acceleration
+    # Where `values` closes up a hole, these are true to time instead, and level through the hole.
+    holed: F32 | None = None
+
+    @property
+    def in_time(self) -> F32:
+        return self.values if self.holed is None else self.holed

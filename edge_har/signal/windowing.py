@@ -10,6 +10,7 @@ from edge_har.arrays import F32, F64, Ints
 from edge_har.errors import EdgeHarError
 from edge_har.signal.quality import LEAST_CLIPPED_MPS2, clipped_share, is_coarse, is_constant
 from edge_har.signal.resample import (
+    LONGEST_HOLE_S,
     REACH_SAMPLES,
     ROWS_AT_ONCE,
     gap_starts,
@@ -25,6 +26,7 @@ _MAX_DEFERRED_SAMPLES = 256
 _MIN_PEAK_MPS2 = 0.4 * GRAVITY_MPS2
 _MAX_PEAK_MPS2 = 40 * GRAVITY_MPS2  # beyond any wearable's range, so a corrupt value
 _TINY = np.float32(1e-18)
+_MOST_MISSING_S = 2 * LONGEST_HOLE_S  # how much further back a window may reach, to make up for holes
 _REPEAT_S = 0.8  # one value for this long is suspect, and for a whole window is stuck
 
 # glibc hands freed memory back to the kernel until it has once freed a piece as large as this. Without it,
@@ -64,7 +66,7 @@ class Windower:
         self._varied = self._values, 0, 0  # the rows of the latest window that did not end in repeats
         self._deferred_s: list[float] = []
         self._deferred: list[F32] = []
-        self._is_vouched_for = False
+        self._is_vouched_for = self._is_lossy = False
         self._previous: F32 | None = None  # the even samples that the next window shares with the last
         self._restart(0.0)
 
@@ -73,6 +75,7 @@ class Windower:
         if not len(samples):
             return []
         t_s, values, self._is_vouched_for = samples.t_s, self._select(samples), samples.is_vouched_for
+        self._is_lossy = samples.is_lossy
         if self._defer(t_s, values):
             return []
         if self._deferred_s:
@@ -95,7 +98,7 @@ class Windower:
             self._previous = None if self._previous is None else self._previous[:, :width]
         t_s, values = np.concatenate((self._t_s, t_s)), _joined([self._values, values])
         start, checked = 0, max(held - 1, 0)
-        for gap in gap_starts(t_s[checked:], self._rate_hz):
+        for gap in gap_starts(t_s[checked:], self._rate_hz, self._is_lossy):
             self._cut(t_s[start : checked + gap], values[start : checked + gap], windows)
             start = checked + gap
             self._restart(float(t_s[start]))
@@ -148,7 +151,8 @@ class Windower:
         if starts_s:
             windows += self._windows(t_s, values, np.array(starts_s))
         if starts_s or len(t_s) > ROWS_AT_ONCE:
-            needed = max(int(t_s.searchsorted(self._next_start_s - REACH_SAMPLES / self._rate_hz)) - 2, 0)
+            reach_s = REACH_SAMPLES / self._rate_hz + _MOST_MISSING_S * self._is_lossy
+            needed = max(int(t_s.searchsorted(self._next_start_s - reach_s)) - 2, 0)
         if len(t_s) - needed > MAX_BUFFERED_SAMPLES:
             raise EdgeHarError(
                 f"Over {MAX_BUFFERED_SAMPLES:,} samples fall within one window. Give times in seconds."
@@ -159,6 +163,7 @@ class Windower:
         follows_gap, spans_s = self._previous is None, starts_s[:, None] + self._ends_s
         even = self._resampled(t_s, values, starts_s)
         edges = t_s.searchsorted(spans_s, "right")
+        holes_s = [t_s[n - 1 : n + 1] for n in gap_starts(t_s, self._rate_hz)] if self._is_lossy else []
         stacked, windows, is_judged = self._stacked(even), [], len(self._acc) == len(ACC)
         for start_s, end_s, first, stop, peak_mps2, rows, spread, hop_spread, turning, up in zip(
             *spans_s.T.tolist(),
@@ -168,15 +173,37 @@ class Windower:
             *self._movement(stacked, self._stacked(np.square(even))),
             strict=True,
         ):
+            if any(before_s < end_s and start_s < after_s for before_s, after_s in holes_s):
+                windows.append(self._closed_up(t_s[:stop], values[:stop], end_s, rows))
+                continue
             quality = self._judge(values, first, stop, peak_mps2, end_s) if is_judged else "ok"
             trusted = quality in ("ok", "clipping") and start_s >= self._suspect_until_s
-            window = Window(end_s, rows, "full", quality, False, trusted, spread, turning, hop_spread, up)
+            windows.append(
+                Window(end_s, rows, "full", quality, False, trusted, spread, turning, hop_spread, up)
+            )
+        for window in windows if self._gyro_optional else ():
             # A gyro that reads only zeros says nothing, whether it rests or is a placeholder.
-            if self._gyro_optional and not turning > 0:
-                window.values, window.mode, window.turning_rad_s = rows[:, : len(ACC)], "no_gyro", 0.0
-            windows.append(window)
+            if not window.turning_rad_s > 0:
+                window.values, window.mode = window.values[:, : len(ACC)], "no_gyro"
+                window.turning_rad_s = 0.0
         windows[0].follows_gap = follows_gap
         return windows
+
+    def _closed_up(self, t_s: F64, values: F32, end_s: float, holed: F32) -> Window:
+        """The latest measured samples, with their holes taken out. Its seams must teach nothing."""
+        first = int(t_s.searchsorted(end_s - self._span_s - _MOST_MISSING_S))
+        t_s, values = t_s[first:].copy(), values[first:]
+        for after in gap_starts(t_s, self._rate_hz):
+            t_s[after:] -= t_s[after] - t_s[after - 1] - 1 / self._rate_hz
+        if not len(t_s) or (start_s := t_s.item(-1) - self._span_s) < t_s[0]:
+            return Window(end_s, holed, quality="unusable", trusted=False)
+        rows = resample_blocks(t_s, values, np.array([start_s]), self._window_samples, self._rate_hz)
+        edges = np.array([[t_s.searchsorted(start_s), len(t_s)]])
+        quality: Quality = "ok"
+        if len(self._acc) == len(ACC):
+            quality = self._judge(values, edges.item(0), len(t_s), self._peaks_mps2(values, edges)[0], end_s)
+        (spread,), (hop_spread,), (turning,), (up,) = self._movement(rows[None], np.square(rows)[None])
+        return Window(end_s, rows, "full", quality, False, False, spread, turning, hop_spread, up, holed)
 
     def _resampled(self, t_s: F64, values: F32, starts_s: F64) -> F32:
         """The first window's samples, then what is new in each of the others."""

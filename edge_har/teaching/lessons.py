@@ -94,6 +94,7 @@ def duration_s(samples: Samples) -> float:
 
 def windows_of(samples: Samples, manifest: Manifest) -> list[Window]:
     """A lesson's sound windows; none if it lacks a channel that this model needs."""
+    samples = replace(samples, is_lossy=False)  # as it will be when it is read from a profile
     try:
         windows = manifest.windower(max(manifest.window_samples // 6, 1)).push(excerpts(samples))
     except EdgeHarError:

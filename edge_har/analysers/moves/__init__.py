@@ -10,6 +10,7 @@ from edge_har.events import WORKING_STATES, End, Event, Prediction, Status
 from edge_har.moves import Gesture
 from edge_har.recogniser import Recogniser
 from edge_har.signal.body import one_sensor, sensors_in
+from edge_har.signal.resample import LONGEST_HOLE_S
 from edge_har.signal.samples import ACC, Samples
 from edge_har.teaching.lessons import may_be_exercise
 
@@ -33,6 +34,7 @@ class Moves:
         self._recogniser = recogniser
         self._lessons: tuple[Lesson, ...] | None = None
         self._watchers: list[tuple[str, Watcher]] = []  # with the name of the sensor, if it has one
+        self._heard_s: dict[str, float] = {}  # by that name
 
     @property
     def next_t_s(self) -> float:
@@ -47,7 +49,11 @@ class Moves:
             if name and name not in sensors_in(samples.channels):
                 continue
             own = one_sensor(samples, name) if name else samples
-            found += watcher.push(own, predictions) if len(own) else watcher.finish()  # it has dropped out
+            if len(own):
+                found += watcher.push(own, predictions)
+                self._heard_s[name] = own.t_s.item(-1)
+            elif not samples.is_lossy or samples.t_s[-1] - self._heard_s.get(name, 0.0) > LONGEST_HOLE_S:
+                found += watcher.finish()  # it has dropped out
         if not len(samples) and any(map(_is_stop, so_far)):
             found += self._finish()
         return [one for one in found if not (self.is_paused and isinstance(one, Gesture))]

@@ -82,6 +82,7 @@ class Link(ABC):
     patience_s = 0.0  # how long a sensor that is there may take to be heard from
     most_bytes_per_s = math.inf
     silence_advice = "Check the sensor's power, that its TX goes to RX, and that its sketch is running."
+    stopped_advice = ""  # for a silence after the sensor has been heard, where that differs
     garbage_advice = "Check --baud, --format, the ground wire, and that this port is the sensor."
     baud: int | None = None
     tunings = 1  # how many settings, such as bauds, `retune` goes through until the bytes make sense

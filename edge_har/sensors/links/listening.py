@@ -54,6 +54,7 @@ def own_addresses() -> list[str]:
 
 class ListeningLink(WirelessLink):
     KIND = socket.SOCK_STREAM
+    stopped_advice = "Check that the sensor is still sending, and is in reach of the network."
 
     def __init__(self, device: str, options: LinkOptions) -> None:
         super().__init__(device, options)

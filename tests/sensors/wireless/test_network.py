@@ -269,7 +269,7 @@ def test_a_retained_message_is_not_read_and_a_wildcard_keeps_to_one_topic(stand_
         air.send([lambda both=(topic, one): publish(*both) for one in messages], np.add(times_s, start_s))
     heard = air.listen(8, f"{sensor.broker.url}/#")
     assert_is_part_of(joined(heard), WALK, least=250)
-    assert heard.info.notes == ("ignoring another sender, bob",)
+    assert heard.info.notes == ("ignoring another sender, phone at bob",)
 
 
 def test_a_broker_is_read_over_tls_with_a_password_and_a_wrong_one_ends_the_run(secure, monkeypatch):  # noqa: F811

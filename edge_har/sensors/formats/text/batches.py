@@ -30,6 +30,7 @@ _ROWS_TO_CHANGE = 16
 _START = re.compile(r'\{\s*(?:"|\Z)|\[\s*(?:[{\[]|\Z)')
 _END = re.compile(rb"[}\]][\r\n]|[}\]]\Z")
 _KIND_KEYS = ("name", "sensor", "type")
+_BOOKKEEPING = ("messageId", "accuracy")  # Sensor Logger's, which would pass for channels
 _DEVICE = re.compile(r"(?i)(device|sensor)_?id|serial")
 _RATE = re.compile(r"(?i)(.* )?(sampl\w*?)?_?(rate|freq(uency)?|fs)(_?hz)?|(.* )?hz")
 _SERIES = re.compile(r"(?i).*[xyz]|t|.*(time|stamp)s?")  # under such a key, three numbers are three samples
@@ -153,7 +154,8 @@ def _flattened(value: Any, path: str, depth: int) -> list[Record]:
     for key, item in value.items():
         name = f"{path} {key}".strip()
         if not isinstance(item, dict | list):
-            shared[key if _DEVICE.fullmatch(key) else name] = "" if kind and item == kind else _cell(item)
+            is_blank = key in _BOOKKEEPING or (kind and item == kind)
+            shared[key if _DEVICE.fullmatch(key) else name] = "" if is_blank else _cell(item)
             continue
         records = _flattened(item, name, depth + 1)
         if len(records) == 1:

@@ -123,6 +123,7 @@ class Rows:
 
     def _refuse(self, problem: str) -> None:
         self.schema, self.problem, self._rows, self._runs = None, problem, [], []
+        self._due = self._longest  # a short look could fall within one sensor's batch, and switch to it
         self._rest(0)
 
     def _end_rows(self) -> None:
