@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from edge_har.errors import EdgeHarError
+from edge_har.errors import EdgeHarError, explain
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -18,8 +18,11 @@ MAX_BYTES = 1 << 20
 
 def read_table(path: Path, example: str) -> dict[str, Any]:
     """`example` is a line of this kind of file, for the advice."""
-    with path.open("rb") as file:
-        content = file.read(MAX_BYTES + 1)
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise EdgeHarError(explain(error)) from error
     if len(content) > MAX_BYTES:
         raise EdgeHarError(f"{path} is over {MAX_BYTES >> 20} MB. Name a TOML file.")
     try:

@@ -14,7 +14,7 @@ from edge_har.outputs import Output
 from edge_har.outputs.screen import warn
 from edge_har.sensors.named import places_of
 from edge_har.session.loop import Session
-from edge_har.session.settings import Settings, read_settings
+from edge_har.session.settings import TYPES, Settings, no_such_setting, read_settings
 
 if TYPE_CHECKING:
     from edge_har.broker import Broker
@@ -55,6 +55,8 @@ def open_run(
 def settle(config: Settings | str | Path | None, given: dict[str, Any]) -> Settings:
     """The settings of a run, checked as far as they can be with nothing opened."""
     base = config.given() if isinstance(config, Settings) else read_settings(Path(config)) if config else {}
+    if unknown := next((name for name in given if name not in TYPES), None):
+        raise UsageError(no_such_setting(unknown))
     given = {name: value for name, value in given.items() if value is not None}
     if given.keys() & {"device", "file"}:
         base |= {"device": None, "file": None}

@@ -111,19 +111,23 @@ TYPES: dict[str, Any] = {
 }
 
 
-def read_settings(path: Path) -> dict[str, Any]:
-    """The settings that a TOML file gives. Paths count from its folder."""
+def no_such_setting(key: str) -> str:
     from difflib import get_close_matches
 
+    close = get_close_matches(key.replace("-", "_"), TYPES, 1)
+    remedy = f"Did you mean {close[0]}?" if close else f"The settings are {', '.join(TYPES)}."
+    return f"{key} is not a setting. {remedy}"
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """The settings that a TOML file gives. Paths count from its folder."""
     from edge_har.toml_file import read_table
 
     given: dict[str, Any] = {}
     for key, value in read_table(path, 'device = "auto"').items():
         name = key.replace("-", "_")
         if name not in TYPES:
-            close = get_close_matches(name, TYPES, 1)
-            remedy = f"Did you mean {close[0]}?" if close else f"The settings are {', '.join(TYPES)}."
-            raise EdgeHarError(f"{path}: {key} is not a setting. {remedy}")
+            raise EdgeHarError(f"{path}: {no_such_setting(key)}")
         if name in given:
             raise EdgeHarError(f"{path}: {key} is there in two spellings. Give it once.")
         try:

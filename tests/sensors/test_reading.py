@@ -316,6 +316,11 @@ SEVERAL = {
         "IMU 1",
         "IMU 2",
     ),
+    "a word before each row, whose heading runs into an axis's": (
+        two(f"ID    {SI},{RAD},{{ms}}", "IMU 1", "IMU 2", "Unit   AccX,AccY,AccZ,GyroX,GyroY,GyroZ,ms"),
+        "IMU 1",
+        "IMU 2",
+    ),
     "JSON": (two('{{"device":"ID","t":{ms},"acc":[' + SI + "]}}", "left", "right"), "left", "right"),
     "two phones": (in_turn("".join(push_batches("ann")), "".join(push_batches("bo"))), "ann", "bo"),
     "a line each": (two("ID ax:{a[0]} ay:{a[1]} az:{a[2]}", "hip", "knee"), "hip", "knee"),

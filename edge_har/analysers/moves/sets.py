@@ -18,7 +18,7 @@ _LEAST_FIRST, _LEAST_WORTH = 0.4, -0.5
 _SURE, _SURE_PAR, _SURE_IF_NAMED, _PER_HZ, _PER_HZ_IF_GAIT = 0.53, 0.42, 0.12, 0.08, 0.22
 # A stride may pass for a hasty repetition. The recogniser is slow to notice a walk, and may lose it again.
 _SHORTEST_SET, _GAIT_LINGERS, _LONGEST_STRIDE = 3.5 * RATE_HZ, 20 * RATE_HZ, 1.5 * RATE_HZ
-_HASTY, _IF_HASTY = 1.3, 0.1
+_HASTY, _IF_HASTY, _IF_STRIDE = 1.3, 0.1, 0.15
 
 
 class Chain(NamedTuple):
@@ -59,7 +59,9 @@ class Sets:
         self._gait_at = match.end if is_gait else self._gait_at
         if match.start < self.taken_until - _OVERLAP * length:
             return found
-        worth, before = self._best_link(match, _PAR - _IF_NAMED * is_named)
+        is_stride = is_gait and length < _LONGEST_STRIDE
+        par = _PAR - _IF_NAMED * is_named + _IF_STRIDE * is_stride
+        worth, before = self._best_link(match, par, is_stride)
         if worth < _LEAST_WORTH:
             return found
         evidence = match.score - _SURE_PAR + _SURE_IF_NAMED * is_named
@@ -99,10 +101,11 @@ class Sets:
     def forget(self, cycle: int) -> None:
         self._chains.pop(cycle, None)
 
-    def _best_link(self, match: Match, par: float) -> tuple[float, Chain | None]:
+    def _best_link(self, match: Match, par: float, is_stride: bool) -> tuple[float, Chain | None]:
         """The most that a chain is worth with this match, and the chain before it.
 
-        A repetition is judged half by the lesson, and half by those just before it.
+        A repetition is judged half by the lesson, and half by those just before it. Strides are so like
+        each other that a walk would then join the set beside it, so they gain nothing by that.
         """
         length, chains = match.end - match.start, self._chains[match.cycle]
         while chains and chains[0].last.end < match.start - _PAUSE - 2 * length:
@@ -114,6 +117,7 @@ class Sets:
             if -_OVERLAP * length <= (gap := match.start - last.end) <= _PAUSE + length / 2:
                 likeness = float(chain.form.dot(match.form) + last.up.dot(match.up)) - 1
                 likeness -= _PER_LOG_PACE * math.log(length / (last.end - last.start)) ** 2
+                likeness = min(likeness, match.score) if is_stride else likeness
                 gain = ((match.score + likeness) / 2 - par) * length - _PER_GAP_S * abs(gap)
                 if chain.worth + gain / RATE_HZ > best:
                     best, before = chain.worth + gain / RATE_HZ, chain

@@ -114,11 +114,13 @@ class Summary(ExitStack):
 
     def _add_days(self, name: str, history: History, notes: list[str]) -> None:
         wanted, minutes, hours, counted_s = self._wanted, {}, set[int](), 0.0
+        where, not_worn_s = f"{name}: " * self._are_apart, 0.0
         for day in by_day(history.entries()):
             counted_s += day.not_worn_s + 60 * sum((of_day := day.minutes()).values())
             if not wanted.has(day):
                 continue
             minutes[day.name] = of_day
+            not_worn_s += day.not_worn_s
             hours.update(day.hours_in_use() if day.date else ())
             if wanted.days or self._page:
                 self._rows.append(DayRow(name, day.name, totals := Totals.of(day), " ".join(notes)))
@@ -127,8 +129,9 @@ class Summary(ExitStack):
             if self._bouts:
                 self._bouts.write(bouts_csv(day, name if self._are_apart else None))
         if (twice_s := history.total_s - counted_s) >= 1:
-            where = f"{name}: " * self._are_apart
             warn(f"{where}{twice_s / 60:.1f} minutes appear more than once, and are counted once.")
+        if not_worn_s and not (wanted.days or wanted.report):  # which show them
+            warn(f"{where}{not_worn_s / 60:.1f} minutes are left out, since the sensor was not worn.")
         if not minutes:
             if self._are_apart:
                 warn(f"{name} has nothing on those days.")

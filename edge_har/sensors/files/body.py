@@ -40,7 +40,7 @@ class FileBody(Body):
     @property
     def warnings(self) -> list[str]:
         guess = (
-            f"The files share no clock, so {' and '.join(sorted(self._guessed))} must start with the first. "
+            f"The files share no clock, so {' and '.join(sorted(self._guessed))} must start with the rest. "
             "If not, date each, as in NAME=PATH,start-time=2027-01-31T09:00:05"
         )
         return super().warnings + self._notes + [guess] * bool(self._guessed)

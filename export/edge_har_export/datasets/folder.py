@@ -23,6 +23,7 @@ NAME = "recordings"  # not the folder's name, so that a person is recognised whe
 DEFAULT_LABELS: dict[str, tuple[str, ...]] = dict.fromkeys(
     ("sitting", "standing", "lying", "sleeping"), ("still",)
 )
+_NOTABLE_S = 2.0  # sensors never start at quite the same time
 _NOT_DATA = re.compile(
     r"^(readme|licen[cs]e|notes?|thumbs)\b|~$|^info\.labels$|\.(md|toml|ya?ml|ini|ehar|html|pdf|png|jpe?g|mp4|mov|py|pt|ipynb|docx)$",
     re.IGNORECASE,
@@ -63,9 +64,8 @@ def load(
         for path in found:
             samples = _read(path, hints, all_units)
             labels = _labels(samples, path, beside.get(path), person) if labelled else None
-            recordings.append(
-                Recording(check_name(person, "name"), path.name, replace(samples, labels=labels))
-            )
+            samples = _usable(path, replace(samples, labels=labels), all_units)
+            recordings.append(Recording(check_name(person, "name"), path.name, samples))
     if labelled:
         recordings = list(_spelt_alike(recordings))
     is_cut_up = all(len(runs := label_runs(r.labels)) == 1 and runs[0][0] for r in recordings)
@@ -153,7 +153,12 @@ def _read(path: Path, hints: Hints, all_units: bool) -> Samples:
     for block in blocks:
         lengths[block.channels] += len(block)
     usual = lengths.most_common(1)[0][0]
-    samples = Samples.join([block for block in blocks if block.has(usual)])
+    return Samples.join([block for block in blocks if block.has(usual)])
+
+
+def _usable(path: Path, samples: Samples, all_units: bool) -> Samples:
+    """Without what a body's sensors left empty. Labels come first, since they may cover that time too."""
+    usual = samples.channels
     if samples.has(ACC) or not sensors_in(usual):
         return samples
     if not all_units:
@@ -163,6 +168,8 @@ def _read(path: Path, hints: Hints, all_units: bool) -> Samples:
         raise EdgeHarError(f"{path} holds no time at which all its sensors work. Move it out of the folder.")
     if empty := [name for name in usual if name not in whole.channels]:
         warn(f"{path}: {', '.join(empty)} are mostly empty, so they are left out.")
+    if (lost_s := (len(samples) - len(whole)) * float(np.median(np.diff(samples.t_s)))) >= _NOTABLE_S:
+        warn(f"{path}: {lost_s:.0f} s are left out, since a sensor was missing then.")
     return whole
 
 

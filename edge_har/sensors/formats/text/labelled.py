@@ -20,7 +20,7 @@ _AXIS = re.compile(r"[xyzXYZ]")
 # Text that says whose a line is: `"device": "left"`, or `IMU 2` at its start.
 _OWNER = re.compile(
     r"""(?i)\b(?:id|name|type|(?:device|sensor)(?:_?(?:id|name))?)["']?\s*[:=]\s*["']?([a-z][\w:-]*)["']?"""
-    r"|^(imu ?\d\d?|sensor ?\d\d?)(?::|\s+(?=-?\d+,))"
+    r"|^(imu ?\d\d?|sensor ?\d\d?)(?::|\s+(?=-?[\d.]+,))"
 )
 _MOST_VALUES = 256
 
@@ -56,8 +56,11 @@ class Records:
         """The header among these lines, if any, and the column names. Even tuples can have a header."""
         bare = [name for name in self.names if name.startswith("#")]
         for line in reversed(others if bare else []):
-            names = header_names(line, len(bare), ",")
-            if names and len(names) == len(bare) and find_triples(names):
+            # The text that says whose a line is may have a heading too, with no comma after it.
+            texts = [line, line.split(None, 1)[-1]] if "sensor" in self.names else [line]
+            found = [header_names(text, len(bare), ",") or [] for text in texts]
+            names = max(found, key=lambda names: (len(names) == len(bare), len(find_triples(names))))
+            if len(names) == len(bare) and find_triples(names):
                 return line, [names[bare.index(name)] if name in bare else name for name in self.names]
         return "", list(self.names)
 
