@@ -303,3 +303,15 @@ def test_seven_tabs_load_and_the_keyboard_shows_where_it_is(page, server):
     tab.get_by_label("Teach").press("Tab")
     expect(tab.locator("#start")).to_be_focused()
     expect(tab.locator("#start")).to_have_css("outline", "rgb(125, 180, 255) solid 3px")
+
+
+def test_the_page_names_a_sensor_of_the_body_that_has_no_say(page, tmp_path):
+    with Wearer("walking") as wearer:
+        devices = "--device", f"thigh={wearer.port.path}", "--device", f"wrist={tmp_path / 'absent'}"
+        with running("run", *devices, "--http", 0) as run:
+            page.goto(
+                next(found for line in run.popen.stderr if (found := re.search(r"http://\S+", line)))[0]
+            )
+            expect(page.locator("#sensor")).to_contain_text("thighwalking")
+            expect(page.locator("#sensor .warn")).to_contain_text(re.compile("Has no say.*absent"))
+            assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")

@@ -70,6 +70,10 @@ function showSensor({ source, status, prediction }, stateName, tone) {
   const rows = [
     ["Problem", tone !== "good" && (status.state === "ok" ? stateName : status.detail), tone],
     ["Source", source.name],
+    ...Object.entries(source.sensors ?? {}).map(([name, line]) => {
+      const label = prediction?.sensors?.[name];
+      return typeof label === "string" ? [name, label] : [name, `Has no say. ${line}`, "warn"];
+    }),
     ["Format", [source.format, source.baud && `${source.baud} baud`].filter(Boolean).join(", ")],
     ["Signal", signal],
     ["Worn on", prediction?.placement && `the ${prediction.placement.replace("_", " ")}`],
