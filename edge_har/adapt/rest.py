@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from edge_har.events import Prediction
 from edge_har.signal.window import Window
 
-_SURE = 0.9
+_SURE = 0.97  # so sure that the smoother has settled
 _RAD_S_PER_MPS2 = 0.5  # turning that counts as much as shaking
 
 
