@@ -8,6 +8,7 @@ import numpy as np
 
 from edge_har.arrays import F32, F64, Ints
 from edge_har.errors import EdgeHarError
+from edge_har.signal.body import sensors_in
 from edge_har.signal.quality import LEAST_CLIPPED_MPS2, clipped_share, is_coarse, is_constant
 from edge_har.signal.resample import (
     LONGEST_HOLE_S,
@@ -132,6 +133,12 @@ class Windower:
         if not len(self._t_s):  # later on, they merely leave a gap
             if self._required == ACC:
                 raise EdgeHarError(f"The input does not fit the model. {why_no_axes(samples.channels)}")
+            sensors = sensors_in(self._required)
+            if absent := [name for name in sensors if name not in sensors_in(samples.channels)]:
+                raise EdgeHarError(
+                    f"The model needs sensors that the input lacks: {', '.join(absent)}. "
+                    f"Name each of its sensors, as in --device {absent[0]}=PORT or --file {absent[0]}=PATH."
+                )
             missing = ", ".join(name for name in self._required if name not in samples.channels)
             raise EdgeHarError(
                 f"The model needs channels that the input lacks: {missing}. "

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from edge_har import EdgeHarError, Settings
+from edge_har import EdgeHarError, Settings, open_run
 from edge_har.cli.main import main
 from edge_har.session.settings import read_settings
 from tests.body.wearer import sensors
@@ -93,3 +93,5 @@ def test_files_are_probed_joined_taught_summed_trained_on_and_scored(edge_har, t
     assert (stream["accuracy"] > 90, stream["people"]["data"]["scored"]) == (True, 36)  # one answer a hop
     edge_har("train data --out both.ehar --steps 40")
     assert last(f"run {files} --model both.ehar")["label"] == "squat"
+    with pytest.raises(EdgeHarError, match=r"lacks: wrist, ankle\..*--file wrist=PATH"):
+        list(open_run(file="wrist.csv", model="both.ehar"))
