@@ -35,7 +35,7 @@ _LABEL_BIAS = {"still": 0.8, "downstairs": -0.45, "cycling": -0.7, "jumping": -0
 _PLACEMENT_BIAS = {"thigh": -0.6, "wrist": 0.9, "lower_leg": 3.1}
 _ADAPTATION: dict[str, float] = {
     **{"support_weight": 0.6, "own_weight": 0.7, "rivalry": 8, "rest_mps2": 0.25},
-    **{"stay": 0.95, "hold": 0.75, "evidence": 0.5, "habit": 0, "sharpness": 0.6},
+    **{"stay": 0.95, "hold": 0.75, "evidence": 0.5, "sharpness": 0.6},
 }
 
 

@@ -21,7 +21,7 @@ from edge_har.signal.window import Mode, Window
 
 _CONFIDENT = math.log(0.7)
 _CHANGE_DISTANCE = 2.4  # a step in the embedding well beyond this is a new activity
-_REST_HOLDS = 0.5  # movement changes its look as it goes on, but a jump from rest may be a brief walk
+_REST_HOLDS = 0.5  # a gait changes its look as it goes on, but a jump from rest or a fidget ends it
 _FAMILIAR_WINDOWS = 20
 _NEAR_SOURCE = 0.02  # standard deviations
 
@@ -123,7 +123,7 @@ class Stream(Adapter):
     def _continuity(self, window: Window, likeness: float) -> float:
         """How much this window goes on from the last, 0 to 1."""
         hold = 0.0 if window.follows_gap else self._settings.hold
-        if self._roles[self._smoother.belief.argmax()] == "still":
+        if self._roles[self._smoother.belief.argmax()] in ("still", "other"):
             hold *= _REST_HOLDS
         return likeness + hold * (1 - likeness)
 

@@ -118,7 +118,7 @@ def run_live(wire, until_s, *outputs, is_patient=False):
 
 def test_a_source_that_says_ok_and_gives_no_labels_is_not_healthy():
     now_s = 0.0
-    activity, page = Activity(Recogniser(), lambda: now_s), Live()
+    activity, page = Activity(Recogniser(), lambda: now_s), Live([])
 
     def push(samples):
         for event in activity.push(samples, []):
@@ -154,7 +154,7 @@ def test_a_run_that_is_stopped_fails_only_if_its_first_label_was_overdue(wire):
 
 @pytest.mark.parametrize("step_s", [3 * 86400, -60])
 def test_no_minute_is_lost_or_misdated_when_the_boards_clock_is_set(wire, tmp_path, step_s):
-    log, page = tmp_path / "log", Live()
+    log, page = tmp_path / "log", Live([])
     earlier = {"type": "bout", "label": "rowing", "confidence": 1}
     earlier |= {"start": "2027-01-15T07:58:00.000Z", "end": "2027-01-15T07:59:50.000Z"}  # ten seconds before
     log.write_text(first_line := f"{json.dumps(earlier)}\n")

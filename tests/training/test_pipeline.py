@@ -34,7 +34,7 @@ def test_a_fixed_mounting_tells_a_new_persons_postures_apart():
     assert checked.frozen.accuracy > 95
     assert checked.settings in FOR_CLASS_MEANS
     assert checked.settings.items() <= manifest.adaptation.items()
-    assert "flatters" not in summary(trained)
+    assert "too high" not in summary(trained)
 
 
 def test_a_seed_repeats_a_run():
@@ -47,7 +47,7 @@ def test_a_seed_repeats_a_run():
 def test_one_person_is_told_that_the_figure_flatters_and_that_data_is_scarce():
     observer = Observer()
     trained = train(made.dataset(["ann"], ("still", "walking", "still")), Plan(steps=5), observer)
-    assert "flatters" in summary(trained)
+    assert "too high" in summary(trained)
     assert observer.warnings == ["Too little data for walking: 20 s. Record 30 s or more."]
 
 

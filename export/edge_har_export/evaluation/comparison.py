@@ -68,7 +68,7 @@ def compare(
             observer.warn(warning)
         if seen := [person for person in dataset.people if dataset.key(person) in model.manifest.trained_on]:
             observer.warn(
-                f"The model was trained on {', '.join(seen)}, so their figures flatter it. "
+                f"The model was trained on {', '.join(seen)}, so their figures are too high. "
                 "Score other people, or use --leave-one-out."
             )
         names = [

@@ -21,7 +21,7 @@ def summary(trained: Trained) -> str:
         figures += f", leaving out {', '.join(left_out)} (no held-out bout is long enough)"
     verdict = (
         f"Accuracy on held-out stretches of {people}: {figures}.\n"
-        "This flatters, because training saw the same wearer. Record another person for a fair figure."
+        "This is too high, since training saw the same wearer. Record another person for a fair figure."
         if checked.flatters
         else f"Accuracy on held-out people ({people}): {figures}."
     )
