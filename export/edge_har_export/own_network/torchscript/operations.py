@@ -23,6 +23,7 @@ _COMPOUND = """
     conj _conj
 """
 _ON_TENSORS = {*LOWERINGS, *COMPLEX_LOWERINGS, *SHAPE_ONLY, *_COMPOUND.split()}
+_GATES = {"lstm": 4, "gru": 3, "rnn_tanh": 1, "rnn_relu": 1}
 _CPU = torch.device("cpu")
 
 
@@ -99,4 +100,19 @@ def _overloaded(name: str, *arguments: Any, **keywords: Any) -> Any:
         return _ON_NUMBERS[name](*arguments)
     if name.removesuffix("_") not in _ON_TENSORS:
         raise TypeError(f"{name} does not take tensors")
+    if name in _GATES:
+        _check_recurrent(name, *arguments, **keywords)
     return getattr(torch.ops.aten, name)(*arguments, **keywords)
+
+
+def _check_recurrent(name: str, steps: Tensor, state: Any, weights: list[Tensor], *options: Any) -> None:
+    """PyTorch's layers check these shapes. Its bare operators trust them, and overrun memory."""
+    has_biases, layers, _, _, is_two_way, is_batch_first = options
+    states, ways = state if name == "lstm" else [state], 1 + is_two_way
+    size, windows = states[0].shape[-1], steps.shape[not is_batch_first]
+    rows, wanted = _GATES[name] * size, []
+    for width in [steps.shape[-1], *[ways * size] * min(layers - 1, len(weights))]:
+        wanted += ways * [(rows, width), (rows, size), *[(rows,)] * 2 * has_biases]
+    wanted += [(layers * ways, windows, size)] * len(states)
+    if steps.dim() != 3 or [one.shape for one in (*weights, *states)] != wanted:
+        raise ValueError(f"the state or weights of {name} do not fit {windows} windows")
