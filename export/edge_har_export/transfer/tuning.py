@@ -29,6 +29,7 @@ METHODS = ("cluster", *ALIGNMENTS)
 STEPS = 150
 SAMPLE_WINDOWS = 3000
 REHEARSAL_WEIGHT = 3.0
+_STRAY_SHARE = 0.08  # of the usual class
 
 
 def logits_of(network: nn.Module, inputs: F32) -> F32:
@@ -88,6 +89,7 @@ class Tuning:
         self._recipe = RECIPES[corpus.manifest.front_end]
         self._device = network.classifier.weight.device
         self._taught = self._tensor(corpus.targets.any(0))
+        self._others = self._tensor(np.array([role == "other" for role in corpus.manifest.label_roles]))
         self._plain, self._plain_ids, _ = corpus.plain_windows(SAMPLE_WINDOWS, rng)
         self._rehearsed = stand_ins(self._start, corpus, rng)
 
@@ -99,8 +101,12 @@ class Tuning:
                 ALIGNMENTS[method](classifier.in_features, classifier.out_features).to(self._device)
             )
 
+        # A class with only a few stray windows is likelier a mistake than something that the wearer did.
+        sizes = np.bincount(self._guesses)[self._guesses]
+        believed = np.flatnonzero(sizes >= _STRAY_SHARE * np.median(sizes))
+
         def next_loss() -> Tensor:
-            rows = self._rng.integers(len(self._guesses), size=schedule.batch)
+            rows = believed[self._rng.integers(len(believed), size=schedule.batch)]
             on_target = self._on_guesses(rows) if method == "cluster" else self._aligned(rows, trained[1])
             return self._on_source(schedule.batch) + on_target
 
@@ -129,9 +135,14 @@ class Tuning:
         return kl_div(logits.log_softmax(1), before, reduction="batchmean")
 
     def _on_guesses(self, rows: Ints) -> Tensor:
-        logits = self._network(self._tensor(self._target.inputs[rows]))
-        guesses = self._tensor(self._guesses[rows])
-        return cross_entropy(logits, guesses, label_smoothing=self._recipe.label_smoothing)
+        """`other` is only ever the network's own guess, and more confidence in it would spill into rests."""
+        windows, guesses = self._tensor(self._target.inputs[rows]), self._tensor(self._guesses[rows])
+        logits, smoothing = self._network(windows), self._recipe.label_smoothing
+        with torch.no_grad():
+            before = self._start(windows).softmax(1)
+        kept = cross_entropy(logits, before, reduction="none")
+        taught = cross_entropy(logits, guesses, label_smoothing=smoothing, reduction="none")
+        return torch.where(self._others[guesses], kept, taught).mean()
 
     def _aligned(self, rows: Ints, alignment: nn.Module) -> Tensor:
         rows = rows[np.isin(self._guesses[rows], self._plain_ids)]
