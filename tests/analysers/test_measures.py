@@ -152,6 +152,12 @@ def test_a_rise_and_a_sit_at_the_waist_are_found_even_with_an_offset(waist):
         assert 0.7 < rise.seconds < 3
 
 
+def test_a_sensor_that_is_waved_about_does_not_rise_again_and_again(reference):
+    events = list(open_run(file=reference("cases/loggers") / "ax3_testfile.cwa"))
+    assert any(isinstance(one, Prediction) for one in events)
+    assert all(a.kind != b.kind for a, b in pairwise(one for one in events if isinstance(one, Transition)))
+
+
 def test_rises_and_sits_at_the_thigh_alternate(reference):
     trials = [
         one

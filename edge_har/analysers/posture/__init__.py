@@ -81,7 +81,9 @@ class Posture:
         if transition is None:
             return []
         last, self._last = self._last, transition
-        is_known = last and last.kind == transition.kind and transition.t_s - last.t_s < _ONCE_S
+        # While the sensor may be on a limb, a second rise with no sit between is more likely a wave.
+        once_s = _ONCE_S if placement else math.inf
+        is_known = last and last.kind == transition.kind and transition.t_s - last.t_s < once_s
         return [] if is_known else [transition]
 
     def _transition(self, placement: str | None) -> Transition | None:
