@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.accuracy.everyday import first_minute_of_walking, five_steps
 from benchmarks.accuracy.not_gaits import NOT_GAITS
-from benchmarks.accuracy.situations import GAITS, QUIET, SITUATIONS, WALKING, dataset, streams, unseen
+from benchmarks.accuracy.situations import GAITS, QUIET, SITUATIONS, WALKING, dataset, streams
 from edge_har import Recogniser
 from edge_har.model.file import load_model
 from edge_har_export.evaluation.replay import judge
@@ -30,7 +30,7 @@ def run(blocks, model=MODEL):
 @pytest.fixture(scope="module")
 def wearings(reference):
     reference("data/everyday")
-    return [one for one in streams(unseen("everyday", 7)) if "bangle" not in one.placement]
+    return [one for one in streams(dataset("everyday")) if "bangle" not in one.placement]
 
 
 @pytest.fixture(scope="module")

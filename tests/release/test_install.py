@@ -18,6 +18,7 @@ MAY_BE_INSTALLED = {
     "edge-har",
     "numpy",
     "pyserial",
+    "segno",
     "tomli",
     "onnxruntime",
     "flatbuffers",
