@@ -24,6 +24,7 @@ _HIP_DEG, _HIP_S = 35.0, 1800.0  # a sit or rise with less tilt puts a thigh in 
 _SETTLED_S, _SETTLED_FOR_S = 3.0, 60.0  # after so much rest, a hop's verdict stands for so long
 _SETTLED_CHORD = 0.02  # unless its direction moves by about a degree
 _ONCE_S = 6.0  # within which both rules may find one movement
+_ONCE_IF_UNPLACED_S = 45.0
 
 
 class Posture:
@@ -81,8 +82,8 @@ class Posture:
         if transition is None:
             return []
         last, self._last = self._last, transition
-        # While the sensor may be on a limb, a second rise with no sit between is more likely a wave.
-        once_s = _ONCE_S if placement else math.inf
+        # While the sensor may be on a limb, a rise soon after a rise is more likely a wave.
+        once_s = _ONCE_S if placement else _ONCE_IF_UNPLACED_S
         is_known = last and last.kind == transition.kind and transition.t_s - last.t_s < once_s
         return [] if is_known else [transition]
 
