@@ -32,7 +32,7 @@ from edge_har_export.evaluation.replay import SETTLE_S, judge
 from edge_har_export.evaluation.tables import Table
 from edge_har_export.evaluation.wearing import Wearing, bouts_of, splice
 
-_METHODS: dict[str, Literal["off", "stream"]] = {"frozen": "off", "stream": "stream"}
+_METHODS: dict[str, Literal["off", "stream"]] = {"frozen": "off", "smoothing": "off", "stream": "stream"}
 _WALKS = ("walking", "walk_slow", "walk_mod", "walk_fast")
 # By the last word of a set's name for it.
 _PLACEMENTS = {
@@ -50,7 +50,7 @@ def everyday(model: Model, people: People) -> Table:
     for name, own, wearing in _wearings(model, people):
         rows = {one.title: one.activities for one in SITUATIONS + GUARDS if one.covers(name, wearing)}
         for column, adapt in _METHODS.items():
-            predictions = _run(Recogniser(own, adapt=adapt), wearing.blocks)
+            predictions = _run(Recogniser(own, adapt=adapt, smoothing=column != "frozen"), wearing.blocks)
             scored_s = {}
             for title, activities in (rows | {"quiet": QUIET}).items():
                 if bouts := bouts_of(wearing.blocks, dict.fromkeys(activities, WALKING)):
