@@ -19,7 +19,7 @@ _SETTLED_WINDOWS = 4  # a prototype of this many windows is half believed as a r
 _SIZE_POWER = 1.4
 _CLAIM = math.log(0.5)
 # These are done in many ways, so a rival says less against them.
-_MANY_WAYS: dict[Role | None, float] = {"walking": 0.6, "other": 0.4, "still": 0.0}
+_MANY_WAYS: dict[Role | None, float] = {"walking": 0.6, "stepping": 0.6, "other": 0.4, "still": 0.0}
 _ONES = np.ones(PROTOTYPES, np.float32)
 
 
