@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 from torch import Tensor, nn
 
 from benchmarks.default_model.daily_life import DailyLife
@@ -41,8 +42,9 @@ _ADAPTATION: dict[str, float] = {
 
 def train(left_out: Mapping[str, Collection[str]], steps: int = STEPS, seed: int = 0) -> Model:
     """The same people, steps and seed give the same bytes, on one kind of processor."""
-    corpus = corpus_without(left_out)
-    return as_model(fitted(corpus, steps, seed), corpus)
+    with threadpool_limits(1):  # a matrix product is rounded differently when threads share it
+        corpus = corpus_without(left_out)
+        return as_model(fitted(corpus, steps, seed), corpus)
 
 
 def corpus_without(left_out: Mapping[str, Collection[str]]) -> Corpus:
