@@ -17,6 +17,7 @@ from edge_har.events import Status
 from edge_har.recogniser import Recogniser
 from edge_har.recording import RecordingWriter
 from edge_har.sensors import open_file
+from edge_har.sensors.formats import make_decoder
 from edge_har.sensors.formats.detection import Detector
 from edge_har.sensors.overrides import Overrides
 from edge_har.sensors.simulator import simulate
@@ -488,3 +489,12 @@ def test_a_recording_is_private(tmp_path):
     writer.write(WALK, "", has_gyro=True)
     writer.close()
     assert stat.S_IMODE((tmp_path / "r.csv").stat().st_mode) == 0o600
+
+
+@pytest.mark.parametrize("blank", ["", " ", "\x0c", "\x1c"])
+def test_a_blank_line_is_no_heading_for_named_sensors(blank):
+    decoder = make_decoder("text")
+    rows = [f"IMU {n % 2 + 1}    {n % 7},{n % 5},{16384 + n % 3},1,2,3" for n in range(200)]
+    decoder.feed("\n".join(["Ready", *rows[:5], blank, *rows[5:], ""]).encode())
+    decoder.finish()
+    assert decoder.frames >= len(rows) / 2

@@ -57,7 +57,7 @@ class Records:
         bare = [name for name in self.names if name.startswith("#")]
         for line in reversed(others if bare else []):
             # The text that says whose a line is may have a heading too, with no comma after it.
-            texts = [line, line.split(None, 1)[-1]] if "sensor" in self.names else [line]
+            texts = [line, *line.split(None, 1)[1:]] if "sensor" in self.names else [line]
             found = [header_names(text, len(bare), ",") or [] for text in texts]
             names = max(found, key=lambda names: (len(names) == len(bare), len(find_triples(names))))
             if len(names) == len(bare) and find_triples(names):
