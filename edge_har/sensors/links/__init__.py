@@ -28,7 +28,7 @@ BUILT_IN = {
     "phyphox": "phyphox:PhyphoxLink",
     "ble": "ble:BleLink",
 }
-READ_BYTES = 1 << 18  # taken in one read
+READ_BYTES = 1 << 16  # taken in one read, which bounds the memory that a backlog needs
 
 
 class BoardClock(Protocol):
