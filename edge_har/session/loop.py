@@ -122,8 +122,8 @@ class Session(ExitStack):
     ) -> LiveLesson:
         """Start a lesson and return at once. It goes to `wearer`, or to whoever is the wearer now."""
         with self.lock:
-            if self._lesson and not self._lesson.progress.is_over:
-                raise EdgeHarError(f"The lesson in {self._lesson.label} is under way. Wait for it to end.")
+            if lesson := self._lesson_under_way:
+                raise EdgeHarError(f"The lesson in {lesson.label} is under way. Wait for it to end.")
             wearers = self.wearers
             pupil = (
                 partial(wearers.teach, wearers.named(wearer)) if wearers else partial(learn, self.recogniser)
@@ -146,10 +146,9 @@ class Session(ExitStack):
     def answer(self, request: dict[str, Any]) -> dict[str, Any]:
         """As `Wearers.answer`, and it can "cancel" the lesson too."""
         with self.lock:
-            lesson, do = self._lesson, request["do"]
-            is_under_way = lesson and not lesson.progress.is_over
+            lesson, do = self._lesson_under_way, request["do"]
             if do == "cancel":
-                if not (lesson and is_under_way):
+                if not lesson:
                     raise EdgeHarError("No lesson is under way. One that has ended can be undone.")
                 lesson.cancel()
                 reply = {"said": lesson.progress.detail, "warnings": []}
@@ -157,9 +156,13 @@ class Session(ExitStack):
                 reply = self.wearers.answer(request)
             else:
                 reply = {"said": answer_without_profile(self.recogniser, request), "warnings": []}
-            if do in ("use", "undo", "forget", "reset") and "said" in reply and not is_under_way:
+            if do in ("use", "undo", "forget", "reset") and "said" in reply and not lesson:
                 self._lesson = None  # its outcome no longer holds
             return reply
+
+    @property
+    def _lesson_under_way(self) -> LiveLesson | None:
+        return self._lesson if self._lesson and not self._lesson.progress.is_over else None
 
     def _ask(self, do: str, **details: str) -> str:
         return said_in(self.answer({"do": do, "wearer": None, **details}))
@@ -177,15 +180,18 @@ class Session(ExitStack):
 
     def _analyse(self, samples: Samples, events: list[Event]) -> list[Event]:
         with self._interrupts, self.lock:
+            self._moves.is_paused = self._lesson_under_way is not None
+            ended: list[Event] = []  # the last wearer's, so they go before the change whatever their time
             if self.wearers and self.wearers.live and self.wearers.live.wearer != self._wearer:
                 self._wearer = self.wearers.live.wearer
+                if ended := self._moves.finish():
+                    ended = analyse(self._analysers, NO_SAMPLES, ended)
                 t_s = float(self._latest.t_s[-1]) if len(self._latest) else 0.0
                 events = [WearerChange(t_s, self._latest.unix_s(t_s), self._wearer), *events]
-            self._moves.is_paused = bool(self._lesson and not self._lesson.progress.is_over)
             events = analyse([self._activity], samples, events)
             lead = self.recogniser.lead if isinstance(self.recogniser, BodyRecogniser) else ""
             events = analyse(self._analysers, led_by(samples, lead), events)
-            events = [one for one in events if not isinstance(one, Motion)]
+            events = [one for one in (*ended, *events) if not isinstance(one, Motion)]
             if len(samples):
                 self._latest, self.source.wanted_s = (
                     samples,

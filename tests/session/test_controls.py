@@ -1,10 +1,12 @@
 """What the page and the command line can ask of a run."""
 
+import numpy as np
 import pytest
 
 from edge_har import open_run
 from edge_har.errors import EdgeHarError
 from edge_har.events import WearerChange
+from edge_har.moves import ExerciseSet, Repetition
 from edge_har.outputs import Output
 from edge_har.sensors.simulator import simulate
 from tests.cli.commands import write_recording
@@ -60,3 +62,27 @@ def test_a_new_wearer_is_listed_and_sees_nothing_of_the_last(open_session):
     snapshot = session.snapshot()
     assert (snapshot["wearers"], snapshot["taught"], snapshot["teaching"]) == (["ann", "bob"], [], None)
     assert told == ["ann", "bob"]
+
+
+@pytest.mark.parametrize("switch_s", np.arange(10, 12.5, 0.1))
+def test_a_set_ends_whole_before_the_next_wearer_is_named(open_session, monkeypatch, switch_s):
+    """Wherever in a repetition the switch comes. Ending the set may complete one more."""
+    told = []
+
+    class Listener(Output):
+        def emit(self, event):
+            if isinstance(event, WearerChange | Repetition | ExerciseSet):
+                told.append(event.type)
+
+    def events():
+        samples = simulate([("squatting", 20)])
+        for start in range(0, len(samples), 5):
+            if samples.t_s[start] >= switch_s and session.wearers.current == "ann":
+                session.use_wearer("bob")
+            yield samples[start : start + 5]
+
+    session = open_session(wearer="ann", extra_outputs=[Listener()])
+    session.wearers.teach("ann", "squats", simulate([("squatting", 15)]))
+    monkeypatch.setattr(session.source, "events", events)
+    list(session)
+    assert told[-3:] == ["repetition", "set", "wearer_change"]

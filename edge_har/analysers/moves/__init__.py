@@ -55,14 +55,18 @@ class Moves:
             elif not samples.is_lossy or samples.t_s[-1] - self._heard_s.get(name, 0.0) > LONGEST_HOLE_S:
                 found += watcher.finish()  # it has dropped out
         if not len(samples) and any(map(_is_stop, so_far)):
-            found += self._finish()
+            found += self.finish()
+        return self._reported(found)
+
+    def finish(self) -> list[Event]:
+        """End whatever is under way."""
+        return self._reported([event for _, watcher in self._watchers for event in watcher.finish()])
+
+    def _reported(self, found: list[Event]) -> list[Event]:
         return [one for one in found if not (self.is_paused and isinstance(one, Gesture))]
 
-    def _finish(self) -> list[Event]:
-        return [event for _, watcher in self._watchers for event in watcher.finish()]
-
     def _take_lessons(self) -> list[Event]:
-        found, manifest = self._finish(), self._recogniser.model.manifest
+        found, manifest = self.finish(), self._recogniser.model.manifest
         self._lessons, self._watchers = self._recogniser.lessons, []
         trained = [label for label in manifest.labels if may_be_exercise(label, manifest)]
         by_sensor: dict[str, list[Lesson]] = {"": []}

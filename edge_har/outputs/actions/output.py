@@ -40,7 +40,6 @@ class Actions(Output):
         self._now_s = self._offset_s = 0.0
         self._silent_at_s: float | None = None
         self._wearer: str | None = None
-        self._lifter: str | None = None  # whose set is under way; a switch may be told before its end
         self._awaiting_posture = [
             rule
             for rule in rules
@@ -69,8 +68,6 @@ class Actions(Output):
         self._step(event, max(self._now_s, event.t_s + self._offset_s))
         if isinstance(event, WearerChange):
             self._wearer = event.wearer
-        elif event.type == "repetition":
-            self._lifter = self._wearer
         elif isinstance(event, Prediction) and event.placement in ("wrist", "lower_leg"):
             while self._awaiting_posture:
                 rule = self._awaiting_posture.pop()
@@ -96,5 +93,4 @@ class Actions(Output):
                     or now_s >= self._fired_s.get((runner, name), -math.inf) + rule.cooldown_s
                 ):
                     self._fired_s[runner, name] = now_s
-                    wearer = self._lifter if rule.kind == "set" else self._wearer
-                    runner.submit({"event": rule.kind, "wearer": wearer, **record})
+                    runner.submit({"event": rule.kind, "wearer": self._wearer, **record})

@@ -82,23 +82,28 @@ class Moments:
     def __init__(self, rule: Rule) -> None:
         self._rule = rule
         self._type = {"rise": "transition", "sit": "transition", "state": "status"}.get(rule.kind, rule.kind)
-        self._waiting: tuple[float, str, Event] | None = None
+        self._waiting: tuple[float, str, Event, str | None] | None = None  # with its wearer, who may leave
+        self._wearer: str | None = None
         self._state: str | None = None  # the last that held
 
     def step(self, event: Event | None, now_s: float) -> list[Firing]:
         fired = self._due(now_s)
-        if event and event.type == self._type:
+        if isinstance(event, WearerChange):
+            self._wearer = event.wearer
+        elif event and event.type == self._type:
             name = _name_of(event)
             if not (isinstance(event, Status) and self._waiting and self._waiting[1] == name):
-                self._waiting = None if name == self._state else (now_s + self._rule.hold_s, name, event)
+                due_s = now_s + self._rule.hold_s
+                self._waiting = None if name == self._state else (due_s, name, event, self._wearer)
         return fired + self._due(now_s)
 
     def _due(self, now_s: float) -> list[Firing]:
         if not self._waiting or now_s < self._waiting[0]:
             return []
-        (_, name, event), self._waiting, rule = self._waiting, None, self._rule
+        (_, name, event, wearer), self._waiting, rule = self._waiting, None, self._rule
         self._state = name if isinstance(event, Status) else None
-        record, wanted = event.as_record(), rule.kind if isinstance(event, Transition) else rule.name
+        record = event.as_record() | {"wearer": wearer}
+        wanted = rule.kind if isinstance(event, Transition) else rule.name
         return (
             [(name, record)]
             if wanted in (None, name) and record.get("confidence", 1) >= rule.confidence

@@ -67,8 +67,6 @@ class Live(Output):
             self._so_far.add(event)
             if isinstance(event, WearerChange):
                 self._latest, self.now.prediction = {}, None
-            elif event.type == "set" and "count" not in self._latest:
-                pass  # the last wearer's, which the switch has ended
             elif event.is_notable:
                 self._latest["count" if event.type in ("repetition", "set") else event.type] = event
         if event.is_printed or isinstance(event, Change):

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from edge_har.errors import EdgeHarError
 from edge_har.events import End, Transition, WearerChange
-from edge_har.moves import ExerciseSet, Gesture, Repetition
+from edge_har.moves import ExerciseSet, Gesture
 from edge_har.outputs.actions.output import Actions
 from edge_har.outputs.actions.rules import parse_rules
 from edge_har.outputs.actions.runner import Runner
@@ -78,9 +78,14 @@ def test_what_started_ends_with_the_run_or_its_wearer(fired, last):
     assert brief(fired("end:running", events), "wearer") == [("ann",)]
 
 
-def test_a_set_that_a_switch_ends_is_the_last_wearers(fired):
-    events = [WearerChange(0, None, "ann"), Repetition(8, None, "squat", 3), WearerChange(9, None, "bo")]
-    assert brief(fired("set", [*events, ExerciseSet(9, None, "squat", 3, 9.0)]), "wearer") == [("ann",)]
+@pytest.mark.parametrize("rule", ["set", "set,hold=2"])
+def test_a_set_that_a_switch_ends_is_the_last_wearers(fired, rule):
+    events = [
+        WearerChange(0, None, "ann"),
+        ExerciseSet(9, None, "squat", 3, 9.0),
+        WearerChange(9, None, "bo"),
+    ]
+    assert brief(fired(rule, [*events, End(20, None)]), "wearer") == [("ann",)]
 
 
 def test_sitting_for_an_hour_outlasts_a_fidget_but_not_a_walk(fired):
