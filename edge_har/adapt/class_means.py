@@ -19,17 +19,18 @@ from edge_har.model.file import Model
 from edge_har.signal.window import Mode
 
 _NATS = 2.0  # for each unit of distance
-_LEAST_CHANCE = 0.01  # that the network is taken to give any class, since it is sure of its mistakes too
+_LEAST_CHANCE = 0.1  # that the network is taken to give any class, since it is sure of its mistakes too
 _TOTAL_WEIGHT = 1.3  # of both classifiers, as of the support set's vote and the window's own
-OVERRULING_NATS = 2.0  # below this margin the means are wrong about as often as the network
-_SOUND_WEIGHT = 1.8  # a network with less did badly on varied windows, and a smaller margin overrules it
-_DOUBTFUL_NATS = 0.2
-_LIKELY = math.log(0.5)
 _MOST_NOVELTY = 15.0  # beyond this it is movement with no class; a new gain alone stays below
-_CLEAR_NATS = 12.0  # a wider margin over the next class adds nothing to a window's weight
-_PRIOR_WINDOWS = 4  # the source's weight in a class's mean
-_PRIOR_CLASSES = 6  # the weight of no shift at all in the shift that the classes share
+_PRIOR_WINDOWS = 6  # a class of this many windows counts half, and as many classes make half a shared shift
 _MEMORY_WINDOWS = 100
+# A window gains by lying near the wearer's own mean of a class, and loses beyond a reach of so many spreads.
+_OWN_NATS, _REACH = 4.0, 4.3
+_USUAL_LOG_SPREAD, _USUAL_CLASSES = 1.4, 3  # of a wearer's squared distances, and the weight of that guess
+# The mean margin by which the network may be overruled. One that did badly on varied windows needs less.
+_CLEAR_NATS, _SOUND_WEIGHT = 9.0, 1.4
+_FREE_SHARE, _MOST_CREDIT = 0.004, 20.0  # in windows
+_DOUBTFUL_NATS = 0.2
 
 
 @dataclass(frozen=True)
@@ -76,60 +77,76 @@ def novelty(point: F32, typical: F32) -> float:
 
 
 def moves(offsets: F32, windows: F32) -> tuple[F32, F32]:
-    """How far each class's mean moves, and the shift that they share, which an unseen class takes."""
+    """How well each class is known, from 0 to 1, and the shift that the classes share."""
     known = windows / (windows + _PRIOR_WINDOWS)
-    shared = known.dot(offsets) / (np.add.reduce(known) + _PRIOR_CLASSES)
-    return shared + known[:, None] * (offsets - shared), shared
+    return known, known.dot(offsets) / (np.add.reduce(known) + _PRIOR_WINDOWS)
 
 
 class ClassMeans:
-    def __init__(self, source: SourceMeans, settings: Settings) -> None:
+    """The source's means say which class a window is like. The wearer's own say which windows go together.
+
+    Those lie in the embedding too, since the descriptors' metric discounts what is particular to a wearer.
+    """
+
+    def __init__(self, source: SourceMeans, dimensions: int, settings: Settings) -> None:
         self._source, self._settings = source, settings
-        self._margin_nats = OVERRULING_NATS * min(float(source.network_weight) / _SOUND_WEIGHT, 1)
+        self._clear_nats = _CLEAR_NATS * min(float(source.network_weight) / _SOUND_WEIGHT, 1)
         self._middles: F32 = source.means.mean(axis=0)
-        self._offsets = np.zeros_like(self._middles)  # of the wearer's windows of each class
-        self._windows, self._weights = np.zeros((2, len(self._middles)), np.float32)
-        self._means = np.stack((source.means, source.means))  # each moved by itself, and all alike
+        classes, self._width = self._middles.shape
+        self._stretch = np.sqrt(np.array(0.75 / self._width, np.float32))  # so that both parts vary about as much
+        self._own = np.zeros((classes, self._width + dimensions), np.float32)
+        self._windows, self._log_spreads = np.zeros((2, classes), np.float32)
+        self._credit = np.zeros(1, np.float32)
+        self.refresh()
 
     def arrays(self) -> Arrays:
         """What is learnt, as live views; call `refresh` after writing to them."""
-        return {"mean_offsets": self._offsets, "mean_windows": self._windows, "mean_weights": self._weights}
+        return {
+            "own_means": self._own,
+            "mean_windows": self._windows,
+            "log_spreads": self._log_spreads,
+            "credit": self._credit,
+        }
 
     def refresh(self) -> None:
-        own, shared = moves(self._offsets, self._windows)
-        self._means[0] = self._source.means + self._settings.support_weight * own
-        self._means[1] = self._source.means + self._settings.support_weight * shared
+        known, shift = moves(self._own[:, : self._width] / self._stretch - self._middles, self._windows)
+        weight, measured = self._settings.support_weight, known * (self._windows > 1)
+        self._means, self._own_nats = self._source.means + weight * shift, known * (weight * _OWN_NATS)
+        # Each class counts once, or an hour of rest would make every movement seem far from its mean.
+        total = float(measured.dot(self._log_spreads)) + _USUAL_CLASSES * _USUAL_LOG_SPREAD
+        self._log_reach = math.log(_REACH) + total / (float(np.add.reduce(measured)) + _USUAL_CLASSES)
 
-    def scores(self, descriptors: F32, log_probabilities: F32, learn: bool) -> F32:
-        """Class scores for a window; `learn` moves a mean towards it afterwards.
-
-        Where the two classifiers differ narrowly, the network's class stands and nothing is learnt.
-        """
+    def scores(self, descriptors: F32, embedding: F32, log_probabilities: F32, learn: bool) -> F32:
+        """Class scores for a window; `learn` moves a mean towards it afterwards."""
         point = descriptors.dot(self._source.projection)
-        both = self._source.combined(
+        by_source = self._source.combined(
             nearness(point, self._means), log_probabilities, self._settings.means_weight
         )
-        answer, teacher = log_softmax(both[0]), log_softmax(both[1])
+        offsets = np.concatenate((point * self._stretch, embedding)) - self._own
+        log_distances = np.log(np.add.reduce(offsets * offsets, axis=1) + 0.1)
+        scores = by_source + self._own_nats * (self._log_reach - log_distances)
         by_network = int(log_probabilities.argmax())
-        # Its class is judged without that class's own move, so a wrong label cannot confirm itself.
-        if learn and (teacher.argmax() == by_network or self._overrules(teacher, by_network)):
-            self._learn(descriptors, point, teacher)
-        if answer.argmax() != by_network and not self._overrules(answer, by_network):
-            answer[by_network] = answer.max() + _DOUBTFUL_NATS
-            return log_softmax(answer)
-        return answer
+        if not self._overrules(float(scores.max() - scores[by_network]), learn):
+            scores[by_network] = scores.max() + _DOUBTFUL_NATS
+        # Its class is judged without the wearer's own means, so a wrong label cannot confirm itself.
+        best = int(by_source.argmax())
+        if learn and novelty(descriptors, self._source.typical[best]) < _MOST_NOVELTY:
+            self._learn(best, offsets[best], log_distances.item(best))
+        return log_softmax(scores)
 
-    def _overrules(self, scores: F32, class_id: int) -> bool:
-        """Whether these scores are clearly against the class that the network chose."""
-        return bool(scores.max() - scores[class_id] > self._margin_nats)
+    def _overrules(self, margin_nats: float, learn: bool) -> bool:
+        """Clear margins earn the credit that narrow ones spend. A wearer whom the network already suits
+        gives few clear ones, and so keeps the network's answers.
+        """
+        credit = self._credit.item(0) + _FREE_SHARE
+        left = credit + (margin_nats / self._clear_nats - 1 if margin_nats else 0.0)
+        if learn:
+            self._credit[0] = min(left if left >= 0 else credit, _MOST_CREDIT)
+        return left >= 0
 
-    def _learn(self, descriptors: F32, point: F32, logs: F32) -> None:
-        best = int(logs.argmax())
-        if logs[best] > _LIKELY and novelty(descriptors, self._source.typical[best]) < _MOST_NOVELTY:
-            # Where two activities pass for one class, the mean goes to the one that does so more clearly.
-            weight = min(float(logs[best] - np.partition(logs, -2)[-2]), _CLEAR_NATS) ** 2 + 1e-6
-            self._windows[best] = min(self._windows[best] + 1, _MEMORY_WINDOWS)
-            self._weights[best] += weight - self._weights[best] / _MEMORY_WINDOWS
-            step = point - self._middles[best] - self._offsets[best]
-            self._offsets[best] += step * (weight / self._weights[best])
-            self.refresh()
+    def _learn(self, class_id: int, offset: F32, log_distance: float) -> None:
+        if before := self._windows.item(class_id):
+            self._log_spreads[class_id] += (log_distance - self._log_spreads[class_id]) / before
+        self._windows[class_id] = windows = min(before + 1, _MEMORY_WINDOWS)
+        self._own[class_id] += offset / windows
+        self.refresh()

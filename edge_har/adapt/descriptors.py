@@ -19,6 +19,7 @@ class Descriptors(NamedTuple):
     log_spread: F32
     spectrum: F32  # its shape alone: log band powers less their mean
     course: F32  # the mean of each piece, less the window's
+    envelope: F32  # the log power of each piece's slope, less their mean
     skew: F32  # of each signal, and of its slope
     correlation: F32
     lead: F32  # the correlation of a channel with its partners' slopes
@@ -42,11 +43,13 @@ def describe(windows: F32, scale: F32, vectors: F32) -> Descriptors:
     bands -= np.add.reduce(bands, axis=2, keepdims=True) / len(edges)
     shape, spread, skew = _standardised(moving)
     slope, _, slope_skew = _standardised(shape[..., 2:] - shape[..., :-2])
+    envelope = np.log(np.square(moving[..., 1:] - moving[..., :-1]) @ pieces[1:] + 1e-4)
     parts = (
         mean,
         np.log(spread + 3e-3),
         bands,
         moving @ pieces,
+        envelope - np.add.reduce(envelope, axis=2, keepdims=True) / _PIECES,
         np.concatenate((skew, slope_skew), axis=1),
         (shape @ shape.swapaxes(1, 2))[:, own, partner] / samples,
         (shape[..., 1:-1] @ slope.swapaxes(1, 2))[:, own, partner] / samples,

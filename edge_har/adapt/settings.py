@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from edge_har.errors import EdgeHarError
 from edge_har.model.file import Model
@@ -34,13 +34,16 @@ class Settings:
     @classmethod
     def of(cls, model: Model, given: Mapping[str, float]) -> "Settings":
         """The model's own, with `given` over them."""
-        chosen = {**model.manifest.adaptation, **(CAUTIOUS if needs_caution(model) else {}), **given}
+        caution = CAUTIOUS if knowledge_of(model) == "few wearers" else {}
+        chosen = {**model.manifest.adaptation, **caution, **given}
         return filled(cls, {name: chosen[name] for name in chosen if name not in _RETIRED}, "stream")
 
 
-def needs_caution(model: Model) -> bool:
-    """It has no class means and knows few wearers, so its embedding may merge a new wearer's activities."""
-    return not any(name.endswith((".means/means", ".class_signatures")) for name in model.arrays)
+def knowledge_of(model: Model) -> Literal["class means", "many wearers", "few wearers"]:
+    """What adaptation can rest on. With only few wearers, the embedding may merge a new one's activities."""
+    if "full.means/means" in model.arrays:
+        return "class means"
+    return "many wearers" if "full.class_signatures" in model.arrays else "few wearers"
 
 
 def filled(kind: type[SettingsT], given: Mapping[str, float], method: str) -> SettingsT:

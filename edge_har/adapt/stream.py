@@ -39,7 +39,9 @@ class Stream(Adapter):
     def restore(self, stored: Arrays) -> None:
         settings, classes, dimensions = self._settings, len(self._roles), self._embedder.dimensions
         self._learners = {
-            mode: ClassMeans(source, settings) if source else SupportSet(dimensions, self._roles, settings)
+            mode: ClassMeans(source, dimensions, settings)
+            if source
+            else SupportSet(dimensions, self._roles, settings)
             for mode, source in self._sources.items()
         }
         self._moments = {m: WearerMoments(self._model, m, settings.edtn_strength) for m in self._modes}
@@ -70,10 +72,11 @@ class Stream(Adapter):
         points, sizes = reading.embedding, np.add.reduce(reading.embedding, axis=1).tolist()
         learns = [window.trusted and math.isfinite(size) for window, size in zip(windows, sizes, strict=True)]
         likenesses = self._likenesses(points, windows, learns) if self._smooths else []
-        learner = self._learners[mode]
+        learner, given = self._learners[mode], [points]
         if source := self._sources[mode]:
             points = np.concatenate([source.describe(one[None]).joined() for one in inputs])
-        adapted = np.array(list(map(learner.scores, points, reading.log_probabilities, learns)))
+            given = [points, reading.embedding]
+        adapted = np.array(list(map(learner.scores, *given, reading.log_probabilities, learns)))
         for row, logs in compress(enumerate(log_softmax(adapted).tolist()), learns):
             if (most := max(logs)) > _CONFIDENT:
                 self._learn_class(logs.index(most), mode, reading.moments, row)

@@ -55,14 +55,41 @@ def test_the_means_and_then_learning_remove_errors(model, people):
     assert once.worst_change(frozen) > -2
 
 
-@pytest.mark.parametrize(("level", "label_id", "learns"), [(-1, 0, True), (2, 0, False), (3.9, 1, True)])
-def test_the_means_overrule_the_network_and_learn_from_that_only_when_clear(level, label_id, learns):
+def on_a_line(**settings):
+    """Labels for two classes, at -6 and 6. The network leans to the first, wherever the window is."""
     one = np.ones((1, 1), np.float32)
-    typical = np.float32([[[-2], [1]], [[4], [1]]])
-    source = SourceMeans(one[0], one[:0], one, np.float32([[[-2], [4]]] * 2), typical, np.float32(2))
-    means = ClassMeans(source, Settings())
-    assert means.scores(np.float32([level]), np.log(np.float32([0.6, 0.4])), True).argmax() == label_id
-    assert means.arrays()["mean_windows"].any() == learns
+    typical = np.float32([[[-6], [0.1]], [[6], [0.1]]])
+    source = SourceMeans(one[0], one[:0], one, np.float32([[[-6], [6]]] * 2), typical, np.float32(1.4))
+    means, rng = ClassMeans(source, 16, Settings(**settings)), np.random.default_rng(0)
+
+    def label_of(level, place=0, learn=True):
+        embedding = rng.normal(place, 1, 16).astype(np.float32) / 4  # as widely spread as training makes it
+        return int(
+            means.scores(np.float32([level]), embedding, np.log(np.float32([0.6, 0.4])), learn).argmax()
+        )
+
+    return label_of
+
+
+def test_narrow_margins_overrule_the_network_only_on_the_credit_of_clear_ones():
+    label_of = on_a_line(support_weight=0)
+    assert [label_of(2) for _ in range(5)] == [0] * 5
+    assert [label_of(6) for _ in range(5)] == [1] * 5
+    narrow = [label_of(2) for _ in range(10)]
+    assert narrow == sorted(narrow, reverse=True)
+    assert 0 < sum(narrow) < 10
+
+
+def test_a_wearer_whom_the_network_suits_is_seldom_overruled():
+    label_of, levels = on_a_line(), np.random.default_rng(0).normal(0, 0.5, 2000)
+    assert 0 < np.mean([label_of(level) for level in levels]) < 0.02 < np.mean(levels > 0.5)
+
+
+def test_a_doubtful_window_goes_with_the_wearer_s_own_windows_that_it_is_like():
+    label_of = on_a_line()
+    for level in [-6, 6] * 30:
+        label_of(level, place=2 * level)
+    assert [label_of(0, place, learn=False) for place in (-12, 12)] == [0, 1]
 
 
 def test_a_network_of_few_wearers_with_no_class_means_is_seldom_overruled(model, people):

@@ -59,6 +59,6 @@ def test_only_clear_changes_show_a_gain():
         evidence[70:, 1] = np.resize(margins_nats, 30)
         return Guesses(after, evidence).show_gain(before, after)
 
-    assert shown(3, 0.5)
+    assert shown(4, 0.5)
     assert not shown(1.5)
-    assert not shown(3, -3)
+    assert not shown(4, -4)

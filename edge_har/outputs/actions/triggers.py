@@ -102,7 +102,7 @@ class Moments:
             return []
         (_, name, event, wearer), self._waiting, rule = self._waiting, None, self._rule
         self._state = name if isinstance(event, Status) else None
-        record = event.as_record() | {"wearer": wearer}
+        record = {**event.as_record(), "wearer": wearer}
         wanted = rule.kind if isinstance(event, Transition) else rule.name
         return (
             [(name, record)]

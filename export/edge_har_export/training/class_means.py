@@ -26,6 +26,7 @@ _FEWEST_VARIED_A_CLASS = 50
 _VARIED_SHARE = 0.3  # of the spread within classes
 _SHRINKAGE = 0.3
 _NEW_WEARER_ERRORS = 0.08  # what either classifier loses on someone new, beyond what varied copies show
+_NETWORK_WEIGHT = 1.4  # if it errs as often as the means
 _NOVELTY = 2.5
 _CHUNK_WINDOWS = 128
 
@@ -96,7 +97,7 @@ def fit_means(
         projection,
         means @ projection,
         typical,
-        np.array(2 * own_errors / network_errors, np.float32),
+        np.array(_NETWORK_WEIGHT * own_errors / network_errors, np.float32),
     )
 
 

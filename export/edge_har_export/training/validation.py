@@ -3,8 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from edge_har.adapt.class_means import SourceMeans
-from edge_har.adapt.settings import CAUTIOUS, needs_caution
+from edge_har.adapt.settings import CAUTIOUS, knowledge_of
 from edge_har.model.file import Model
 from edge_har_export.evaluation.methods import Options
 from edge_har_export.evaluation.protocol import outcomes
@@ -22,7 +21,7 @@ FOR_CLASS_MEANS: list[dict[str, float]] = [
     {"edtn_strength": 0.0},
     {"edtn_strength": 0.0, "means_weight": 0.4},
     {"edtn_strength": 1.0},
-    {"edtn_strength": 0.0, "means_weight": 0.0},
+    {"edtn_strength": 0.0, "means_weight": 0.0, "support_weight": 0.0},
 ]
 STEPS = 1 + len(FOR_SUPPORT_SET)  # how often `validate` reports progress
 _MARGIN = 0.3  # points by which other settings must beat the usual ones, since less is noise
@@ -57,9 +56,11 @@ def validate(
     frozen = scores("frozen")
     if not frozen.people:
         return None
-    few = SourceMeans.of(model, "full") is not None
-    candidates, margin = (FOR_CLASS_MEANS, _FEW_PEOPLE_MARGIN) if few else (FOR_SUPPORT_SET, _MARGIN)
-    candidates = [CAUTIOUS] if needs_caution(model) else candidates
+    candidates, margin = {
+        "class means": (FOR_CLASS_MEANS, _FEW_PEOPLE_MARGIN),
+        "many wearers": (FOR_SUPPORT_SET, _MARGIN),
+        "few wearers": ([CAUTIOUS], 0.0),
+    }[knowledge_of(model)]
     tried = ((scores("stream", settings), settings) for settings in candidates)
     stream, settings = max(tried, key=lambda pair: pair[0].accuracy + margin * (pair[1] is candidates[0]))
     flatters = any(person in model.manifest.trained_on for person in frozen.people)

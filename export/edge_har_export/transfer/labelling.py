@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.special import log_softmax, softmax
 from sklearn.neighbors import kneighbors_graph
 
-from edge_har.adapt.class_means import OVERRULING_NATS, SourceMeans, moves, nearness
+from edge_har.adapt.class_means import SourceMeans, moves, nearness
 from edge_har.adapt.descriptors import Descriptors
 from edge_har.arrays import F32, F64, Bools, Ints
 from edge_har_export.statistics import means_by_id
@@ -23,6 +23,7 @@ LIKENESS_WEIGHTS = {"mean": 3.0, "log_spread": 1.7, "spectrum": 0.4, "correlatio
 ROOM = 1.15  # a class is crowded above this multiple of the usual size
 MAX_PENALTY_NATS = 4.0
 MAX_SHARED_LINKS = 0.1
+OVERRULING_NATS = 3.0  # below this margin a guess is too often wrong where the network is right
 LEAST_GAIN = 0.01  # as a share of the windows
 
 
@@ -71,10 +72,10 @@ def guess_labels(
     # The first guesses show where this wearer's classes lie, and the second start from there.
     first, evidence = pooled(np.zeros_like(points[0]))
     offsets = means_by_id(points, first, len(amounts))[present] - source.means.mean(axis=0)
-    own, _ = moves(
+    known, shared = moves(
         offsets.astype(np.float32), np.bincount(first, minlength=len(amounts))[present].astype(np.float32)
     )
-    guesses, _ = pooled(own)
+    guesses, _ = pooled(shared + known[:, None] * (offsets - shared))
     # `other` is no cluster: pooling would draw the ends of every rest into it.
     return Guesses(np.where(others[guesses], by_network.argmax(1), guesses), evidence)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edge_har.adapt.class_means import SourceMeans
+from edge_har.adapt.settings import knowledge_of
 from edge_har.arrays import Ints
 from edge_har.errors import EdgeHarError
 from edge_har.model.file import Model
@@ -76,7 +76,7 @@ def transfer(
     before = logits_of(network, target.inputs).argmax(1)
     rng, schedule = np.random.default_rng(plan.seed), Schedule(plan.steps or STEPS)
     on_step = observer.stage(f"Transfer by {method}", schedule.steps)
-    knows_many = SourceMeans.of(start, "full") is None and "full.class_signatures" in start.arrays
+    knows_many = knowledge_of(start) == "many wearers"
     with repeatable(plan.seed):
         guesses = guess(start, network, corpus, target, rng)
         Tuning(network, corpus, target, guesses.label_ids, rng, knows_many).run(method, schedule, on_step)

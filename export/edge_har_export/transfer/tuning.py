@@ -1,6 +1,7 @@
 """Tunes a trained network to a new wearer, whose activities are first guessed."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, kl_div
 
 from edge_har.adapt.embedding import Embedder
+from edge_har.adapt.settings import knowledge_of
 from edge_har.arrays import F32, Ints
 from edge_har.model.backends import open_backend
 from edge_har.model.file import Model
@@ -29,6 +31,7 @@ METHODS = ("cluster", *ALIGNMENTS)
 STEPS = 150
 SAMPLE_WINDOWS = 3000
 REHEARSAL_WEIGHT = 3.0
+_MANY_WEARERS_WEIGHT = 4  # of a network that knows many, against class means from a source of few
 _STRAY_SHARE = 0.08  # of the usual class
 
 
@@ -50,14 +53,15 @@ def guess(
     source = fit_means(
         windows[..., :width], ids, manifest, lambda some: logits_of(network, some)[:, present], rng
     )
+    if knowledge_of(start) == "many wearers":
+        source = replace(source, network_weight=source.network_weight * _MANY_WEARERS_WEIGHT)
     amounts = np.array(list(corpus.seconds().values())) * np.isin(range(len(manifest.labels)), present)
     others = np.array([role == "other" for role in manifest.label_roles])
     # Activities that merge in the descriptors often stay apart in the embedding, and the other way round.
     alike = likeness(FRONT_ENDS[manifest.front_end](windows[..., :width]), source)
     spread = np.sqrt(np.mean([alike[ids == one].var(axis=0).sum() for one in range(len(present))]) + 1e-9)
-    embedder = Embedder(start, open_backend(start))
     mode: Mode = "full" if width == len(manifest.channels) else "no_gyro"
-    embeddings = [embedder.read(inputs, mode)[1] for inputs in target.inputs]
+    embeddings = Embedder(start, open_backend(start)).read_many(target.inputs, mode).embedding
     places = np.hstack((likeness(target.inputs, source) / spread, embeddings))
     return guess_labels(logits_of(network, target.inputs), target.inputs, places, source, amounts, others)
 
@@ -82,7 +86,7 @@ class Tuning:
         """A network that knows many wearers has nothing to learn from the source's labels, which would
         undo what it knows of how common each class is.
         """
-        self._source_weight = 0.0 if knows_many else 1.0
+        self._knows_many = knows_many
         self._network, self._start = network, frozen(network)
         self._corpus, self._target, self._guesses, self._rng = corpus, target, guesses, rng
         # Its label smoothing too: live adaptation is set for the confidence that this gives.
@@ -90,6 +94,7 @@ class Tuning:
         self._device = network.classifier.weight.device
         self._taught = self._tensor(corpus.targets.any(0))
         self._others = self._tensor(np.array([role == "other" for role in corpus.manifest.label_roles]))
+        self._before = self._tensor(logits_of(self._start, target.inputs)).softmax(1)
         self._plain, self._plain_ids, _ = corpus.plain_windows(SAMPLE_WINDOWS, rng)
         self._rehearsed = stand_ins(self._start, corpus, rng)
 
@@ -118,15 +123,14 @@ class Tuning:
         picks = corpus.pick(batch, self._rng)
         windows = self._tensor(self._recipe.draw(corpus, picks, self._rng))
         logits = self._network(windows)
-        right = self._tensor(corpus.targets[picks])
-        wrong = set_cross_entropy(
-            logits[:, self._taught], right[:, self._taught], self._recipe.label_smoothing
-        )
         drift = self._drift(windows, logits)
         if len(self._rehearsed):
             rehearsed = self._rehearsed[self._rng.integers(len(self._rehearsed), size=batch)]
             drift += REHEARSAL_WEIGHT * self._drift(rehearsed, self._network(rehearsed))
-        return self._source_weight * wrong + drift
+        if self._knows_many:
+            return drift
+        right = self._tensor(corpus.targets[picks])[:, self._taught]
+        return set_cross_entropy(logits[:, self._taught], right, self._recipe.label_smoothing) + drift
 
     def _drift(self, windows: Tensor, logits: Tensor) -> Tensor:
         """Keeping close to the starting network's answers saves what it knew beyond this source."""
@@ -138,9 +142,7 @@ class Tuning:
         """`other` is only ever the network's own guess, and more confidence in it would spill into rests."""
         windows, guesses = self._tensor(self._target.inputs[rows]), self._tensor(self._guesses[rows])
         logits, smoothing = self._network(windows), self._recipe.label_smoothing
-        with torch.no_grad():
-            before = self._start(windows).softmax(1)
-        kept = cross_entropy(logits, before, reduction="none")
+        kept = cross_entropy(logits, self._before[rows], reduction="none")
         taught = cross_entropy(logits, guesses, label_smoothing=smoothing, reduction="none")
         return torch.where(self._others[guesses], kept, taught).mean()
 
