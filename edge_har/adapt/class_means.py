@@ -56,6 +56,12 @@ class SourceMeans:
     def describe(self, inputs: F32) -> Descriptors:
         return describe(inputs, self.scale, self.vectors)
 
+    def ambiguity(self, descriptors: F32, class_id: int) -> float:
+        """A window's squared distance from this class over that from the nearest other one."""
+        near = nearness(descriptors.dot(self.projection), self.means).tolist()
+        own = min(near.pop(class_id), 0.0)
+        return float(own / min(max(near), -_NATS)) ** 2
+
     def combined(self, nearness: F32, log_probabilities: F32, means_weight: float = 1.0) -> F32:
         weight = float(self.network_weight)
         scores: F32 = means_weight * nearness + weight * np.log(np.exp(log_probabilities) + _LEAST_CHANCE)
@@ -93,7 +99,7 @@ class ClassMeans:
         self._clear_nats = _CLEAR_NATS * min(float(source.network_weight) / _SOUND_WEIGHT, 1)
         self._middles: F32 = source.means.mean(axis=0)
         classes, self._width = self._middles.shape
-        self._stretch = np.sqrt(np.array(0.75 / self._width, np.float32))  # so that both parts vary about as much
+        self._stretch = math.sqrt(0.75 / self._width)  # so that both parts of a point vary about as much
         self._own = np.zeros((classes, self._width + dimensions), np.float32)
         self._windows, self._log_spreads = np.zeros((2, classes), np.float32)
         self._credit = np.zeros(1, np.float32)
@@ -109,7 +115,8 @@ class ClassMeans:
         }
 
     def refresh(self) -> None:
-        known, shift = moves(self._own[:, : self._width] / self._stretch - self._middles, self._windows)
+        offsets = np.divide(self._own[:, : self._width], self._stretch) - self._middles
+        known, shift = moves(offsets, self._windows)
         weight, measured = self._settings.support_weight, known * (self._windows > 1)
         self._means, self._own_nats = self._source.means + weight * shift, known * (weight * _OWN_NATS)
         # Each class counts once, or an hour of rest would make every movement seem far from its mean.

@@ -19,6 +19,7 @@ from edge_har.signal.window import Mode
 MAX_FEATURES = 1024  # projecting more would take as long as the graph, so the class scores stand in
 _USUAL = 1.8  # mean squared z-score; about 19 in 20 windows of new people stay below it
 _UNHEARD_OF = 3.3
+_USUAL_AMBIGUITY = 0.27
 _MOST_DOUBT = 0.6
 
 
@@ -91,10 +92,12 @@ class Novelty:
     """Lowers confidence when a window is unlike its class in training.
 
     A classifier picks the least bad class with great confidence, even for a spinning or vibrating sensor.
-    Where the model has class means their descriptors tell, and otherwise the embedding does.
+    Where the model has class means their descriptors tell, and otherwise the embedding does. A new wearer may
+    be far from all the means too, but is then clearly nearest to one, which unknown movement is not.
     """
 
     def __init__(self, model: Model, mode: Mode, source: SourceMeans | None) -> None:
+        self._source = source
         # Each class's means and inverse spreads.
         self._typical = source.typical if source else model.arrays.get(f"{mode}.class_signatures")
         # At rest, an embedding only describes the sensor's noise and bias.
@@ -110,6 +113,8 @@ class Novelty:
         typical = self._typical.take(best, axis=0)
         z_scores = (points - typical[:, 0]) * typical[:, 1]
         for row, total in enumerate(np.add.reduce(z_scores * z_scores, axis=1).tolist()):
+            if self._source:
+                total *= self._source.ambiguity(points[row], best.item(row)) / _USUAL_AMBIGUITY
             excess = (total / points.shape[1] - _USUAL) / (_UNHEARD_OF - _USUAL)
             if excess > 0 and not exempt[row]:
                 doubt = _MOST_DOUBT * min(excess, 1)
