@@ -10,7 +10,7 @@ from benchmarks.accuracy.body import five_sensors_cost, five_streams, together
 from benchmarks.accuracy.everyday import everyday, not_gaits, walks
 from benchmarks.accuracy.gestures import gestures
 from benchmarks.accuracy.measures import postures, rises, steps
-from benchmarks.accuracy.novelty import novelty
+from benchmarks.accuracy.novelty import novelty, own_novelty
 from benchmarks.accuracy.real_life import real_life
 from benchmarks.accuracy.repetitions import repetitions
 from benchmarks.accuracy.streams import FINAL, PROGRESS, TUNING, People
@@ -36,6 +36,7 @@ PARTS: dict[str, Callable[[Model, People], Table]] = {
     "ablation": ablation,
     "real-life": real_life,
     "novelty": novelty,
+    "own-novelty": own_novelty,
     "teaching": teaching,
     "transfer": transferred,
     "together": together,

@@ -25,7 +25,7 @@ _ABLATIONS: dict[str, dict[str, float]] = {
     "without the support set": {"support_weight": 0, "own_weight": 1.3},
     "without rivalry": {"rivalry": 0},
     "without the forward filter": {"stay": 0},
-    "with EDTN": {"edtn_strength": 0.1},
+    "with EDTN": {"edtn_strength": 1},
 }
 
 

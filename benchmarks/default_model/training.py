@@ -35,8 +35,8 @@ _MIRROR = torch.tensor([1.0, 1, -1, 1, -1, -1, 1, 1])  # left for right, after t
 _LABEL_BIAS = {"still": 0.8, "downstairs": -0.45, "cycling": -0.7, "jumping": -0.6}
 _PLACEMENT_BIAS = {"thigh": -0.6, "wrist": 0.9, "lower_leg": 3.1}
 _ADAPTATION: dict[str, float] = {
-    **{"support_weight": 0.6, "own_weight": 0.7, "rivalry": 8, "rest_mps2": 0.25},
-    **{"stay": 0.95, "hold": 0.75, "evidence": 0.5, "sharpness": 0.6},
+    **{"support_weight": 0.6, "own_weight": 0.7, "radius": 1.0, "rivalry": 9, "rival_distance": 3.8},
+    **{"stay": 0.95, "hold": 0.9, "evidence": 0.5, "sharpness": 0.6, "rest_mps2": 0.25},
 }
 
 

@@ -29,6 +29,7 @@ CHANGES = {
     "As trained": (RIGHT_LEG, np.eye(6)),
     "Gain 0.7": (RIGHT_LEG, 0.7 * np.eye(6)),
     "Gain 1.4": (RIGHT_LEG, 1.4 * np.eye(6)),
+    "Gain 2": (RIGHT_LEG, 2 * np.eye(6)),  # as when its range is taken for twice what it is
     "Turned by 35°": (RIGHT_LEG, _TURN),
     "On the other leg": (LEFT_LEG, np.eye(6)),
 }

@@ -21,7 +21,8 @@ from edge_har.signal.window import Mode
 _NATS = 2.0  # for each unit of distance
 _LEAST_CHANCE = 0.1  # that the network is taken to give any class, since it is sure of its mistakes too
 _TOTAL_WEIGHT = 1.3  # of both classifiers, as of the support set's vote and the window's own
-_MOST_NOVELTY = 15.0  # beyond this it is movement with no class; a new gain alone stays below
+# A novel window has less weight, or getting up would drag the mean of sitting far away.
+_HALF_NOVELTY, _MOST_NOVELTY = 3.0, 15.0  # beyond the second it has no class; a new gain alone stays below
 _PRIOR_WINDOWS = 6  # a class of this many windows counts half, and as many classes make half a shared shift
 _MEMORY_WINDOWS = 100
 # A window gains by lying near the wearer's own mean of a class, and loses beyond a reach of so many spreads.
@@ -42,6 +43,7 @@ class SourceMeans:
     projection: F32  # descriptor × dimension
     means: F32  # 2 × class × dimension
     typical: F32  # class × 2 × descriptor: the means and inverse spreads
+    usual_ambiguity: F32  # class
     network_weight: F32  # against 1 for these means
 
     @classmethod
@@ -57,10 +59,9 @@ class SourceMeans:
         return describe(inputs, self.scale, self.vectors)
 
     def ambiguity(self, descriptors: F32, class_id: int) -> float:
-        """A window's squared distance from this class over that from the nearest other one."""
-        near = nearness(descriptors.dot(self.projection), self.means).tolist()
-        own = min(near.pop(class_id), 0.0)
-        return float(own / min(max(near), -_NATS)) ** 2
+        """Against what is usual for the class."""
+        near = nearness(descriptors.dot(self.projection), self.means)
+        return ambiguity(near, class_id) / self.usual_ambiguity.item(class_id)
 
     def combined(self, nearness: F32, log_probabilities: F32, means_weight: float = 1.0) -> F32:
         weight = float(self.network_weight)
@@ -74,6 +75,13 @@ def nearness(points: F32, means: F32) -> F32:
     offsets = means - points[..., None, None, :]
     scores: F32 = np.logaddexp.reduce(-_NATS * np.sqrt(np.add.reduce(offsets * offsets, axis=-1)), axis=-2)
     return scores
+
+
+def ambiguity(nearness: F32, class_id: int) -> float:
+    """A window's squared distance from a class, over that from the nearest other one."""
+    others = nearness.tolist()
+    own = min(others.pop(class_id), 0.0)
+    return float(own / min(max(others), -_NATS)) ** 2
 
 
 def novelty(point: F32, typical: F32) -> float:
@@ -101,7 +109,7 @@ class ClassMeans:
         classes, self._width = self._middles.shape
         self._stretch = math.sqrt(0.75 / self._width)  # so that both parts of a point vary about as much
         self._own = np.zeros((classes, self._width + dimensions), np.float32)
-        self._windows, self._log_spreads = np.zeros((2, classes), np.float32)
+        self._windows, self._weights, self._log_spreads = np.zeros((3, classes), np.float32)
         self._credit = np.zeros(1, np.float32)
         self.refresh()
 
@@ -110,6 +118,7 @@ class ClassMeans:
         return {
             "own_means": self._own,
             "mean_windows": self._windows,
+            "mean_weights": self._weights,
             "log_spreads": self._log_spreads,
             "credit": self._credit,
         }
@@ -137,8 +146,8 @@ class ClassMeans:
             scores[by_network] = scores.max() + _DOUBTFUL_NATS
         # Its class is judged without the wearer's own means, so a wrong label cannot confirm itself.
         best = int(by_source.argmax())
-        if learn and novelty(descriptors, self._source.typical[best]) < _MOST_NOVELTY:
-            self._learn(best, offsets[best], log_distances.item(best))
+        if learn and (novel := novelty(descriptors, self._source.typical[best])) < _MOST_NOVELTY:
+            self._learn(best, offsets[best], log_distances.item(best), 1 / (1 + (novel / _HALF_NOVELTY) ** 4))
         return log_softmax(scores)
 
     def _overrules(self, margin_nats: float, learn: bool) -> bool:
@@ -151,9 +160,10 @@ class ClassMeans:
             self._credit[0] = min(left if left >= 0 else credit, _MOST_CREDIT)
         return left >= 0
 
-    def _learn(self, class_id: int, offset: F32, log_distance: float) -> None:
+    def _learn(self, class_id: int, offset: F32, log_distance: float, weight: float) -> None:
         if before := self._windows.item(class_id):
             self._log_spreads[class_id] += (log_distance - self._log_spreads[class_id]) / before
-        self._windows[class_id] = windows = min(before + 1, _MEMORY_WINDOWS)
-        self._own[class_id] += offset / windows
+        self._windows[class_id] = min(before + 1, _MEMORY_WINDOWS)
+        self._weights[class_id] += weight - self._weights[class_id] / _MEMORY_WINDOWS
+        self._own[class_id] += offset * (weight / self._weights[class_id])
         self.refresh()

@@ -1,7 +1,5 @@
 """EDTN: BN statistics that follow the wearer in shallow layers and the training data in deep ones."""
 
-from functools import cached_property
-
 import numpy as np
 
 from edge_har.arrays import F32, F64, Arrays
@@ -11,6 +9,8 @@ from edge_har.signal.window import Mode
 _PRIOR_WINDOWS = 4  # a class of this many windows counts half
 _UNSEEN_WEIGHT = 0.1  # of no change at all, for the share of classes that the wearer has not shown
 _MEMORY_WINDOWS = 100
+_EVERY_WINDOWS = 8  # the statistics are set this often, so that so many windows can go through at once
+_WEARERS_DIFFER = 0.11  # standard deviations; following a smaller shift costs as often as it gains
 
 
 def depth_ratios(layers: int, first: float = 0.1, last: float = 0.99) -> F64:
@@ -58,7 +58,8 @@ class WearerMoments:
 
     A live stream shows one activity for minutes, so its plain moments describe the activity. Here each class
     keeps how the wearer differs from that class's source moments, and the classes count as in training.
-    Those not yet seen are taken to differ likewise, as they do under a new gain.
+    Those not yet seen are taken to differ likewise, as they do under a new gain. The source's statistics stay
+    until the wearer's are further from them than one person is from the next.
     """
 
     def __init__(self, model: Model, mode: Mode, strength: float) -> None:
@@ -77,13 +78,14 @@ class WearerMoments:
     def norm(self) -> tuple[F32, F32]:
         return self._edtn.norm(self._applied)
 
-    @cached_property
-    def drift(self) -> float:
-        """How far `norm` moves a BN channel from the source's: the RMS, in standard deviations."""
-        scale, shift = self.norm()
-        gamma, beta, variance = (self._arrays[name] for name in ("bn_gamma", "bn_beta", "bn_var"))
-        moves = np.stack((scale * np.sqrt(variance + self._arrays["bn_eps"]) - gamma, shift - beta))
-        return float(np.linalg.norm(moves) / (np.linalg.norm(gamma) + 1e-9))
+    @property
+    def has_moved(self) -> bool:
+        return bool(self._applied[0].any())
+
+    @property
+    def windows_to_go(self) -> int:
+        """`norm` cannot change before this many more are added."""
+        return _EVERY_WINDOWS - int(self._windows.sum()) % _EVERY_WINDOWS
 
     def add(self, label_id: int, moments: F32) -> bool:
         """Learn from one window of a class, and say whether `norm` has changed."""
@@ -92,14 +94,20 @@ class WearerMoments:
         step -= self._differences[label_id]
         step /= min(windows, _MEMORY_WINDOWS)
         self._differences[label_id] += step
-        # They move ever more slowly, and setting them costs time.
-        if windows % (4 if windows < _MEMORY_WINDOWS else 16):
+        if self.windows_to_go < _EVERY_WINDOWS:
             return False
         weights = self._shares * (self._windows / (self._windows + _PRIOR_WINDOWS)).astype(np.float32)
         unseen = _UNSEEN_WEIGHT * (1 - weights.sum())
         mean, square = np.tensordot(weights, self._differences, 1)
         usual_square = weights @ self._class_moments[:, 1] + unseen * self._source[1] + 1e-12
-        self._applied[0] = mean / (weights.sum() + unseen)
-        self._applied[1] = self._source[1] * (1 + square / usual_square)
-        vars(self).pop("drift", None)
-        return True
+        own = np.stack((mean / (weights.sum() + unseen), self._source[1] * (1 + square / usual_square)))
+        had_moved = self.has_moved
+        self._applied[:] = own if self._shift(own) > _WEARERS_DIFFER else self._source
+        return had_moved or self.has_moved
+
+    def _shift(self, moments: F32) -> float:
+        """How far these would move a BN channel: the RMS, in standard deviations."""
+        scale, shift = self._edtn.norm(moments)
+        gamma, beta, variance = (self._arrays[name] for name in ("bn_gamma", "bn_beta", "bn_var"))
+        moves = np.stack((scale * np.sqrt(variance + self._arrays["bn_eps"]) - gamma, shift - beta))
+        return float(np.linalg.norm(moves) / (np.linalg.norm(gamma) + 1e-9))

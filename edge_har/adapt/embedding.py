@@ -19,7 +19,6 @@ from edge_har.signal.window import Mode
 MAX_FEATURES = 1024  # projecting more would take as long as the graph, so the class scores stand in
 _USUAL = 1.8  # mean squared z-score; about 19 in 20 windows of new people stay below it
 _UNHEARD_OF = 3.3
-_USUAL_AMBIGUITY = 0.27
 _MOST_DOUBT = 0.6
 
 
@@ -114,7 +113,7 @@ class Novelty:
         z_scores = (points - typical[:, 0]) * typical[:, 1]
         for row, total in enumerate(np.add.reduce(z_scores * z_scores, axis=1).tolist()):
             if self._source:
-                total *= self._source.ambiguity(points[row], best.item(row)) / _USUAL_AMBIGUITY
+                total *= self._source.ambiguity(points[row], best.item(row))
             excess = (total / points.shape[1] - _USUAL) / (_UNHEARD_OF - _USUAL)
             if excess > 0 and not exempt[row]:
                 doubt = _MOST_DOUBT * min(excess, 1)

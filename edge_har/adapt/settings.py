@@ -8,7 +8,7 @@ from edge_har.errors import EdgeHarError
 from edge_har.model.file import Model
 
 SettingsT = TypeVar("SettingsT")
-_RETIRED = ("steadiness",)  # models of format 1 may hold it
+_RETIRED = ("steadiness", "habit")  # models of format 1 may hold them
 CAUTIOUS = {"edtn_strength": 0.0, "support_weight": 0.1, "own_weight": 1.2, "rivalry": 0.0}
 
 
@@ -25,9 +25,8 @@ class Settings:
     rivalry: float = 4.0  # how much a class is doubted when a distinct prototype fits it better
     rival_distance: float = 1.7  # from here on a prototype is wholly distinct
     stay: float = 0.75  # the smoother's chance that an activity goes on
-    hold: float = 0.0  # the share of that chance that is left after the embedding has jumped
+    hold: float = 0.5  # the share of that chance that is left after the embedding has jumped
     evidence: float = 0.3  # the smoother's weight on one window
-    habit: float = 0.7  # how much the smoother favours classes that the wearer has shown
     sharpness: float = 0.55  # calibrates confidence; never changes the label
     rest_mps2: float = 0.0  # while the signal's spread stays below this, a sure `still` is only repeated
 

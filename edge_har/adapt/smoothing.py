@@ -33,7 +33,7 @@ class Smoother:
         self._carry = (np.eye(classes) + _MINGLING * (links - np.diag(links.sum(axis=0)))).astype(np.float32)
         self.belief: F32 = np.zeros(classes, np.float32)
         self._ways = np.full((2, classes), 1 / classes, np.float32)  # where staying leads, and a change
-        self._carried, self.next_activity = self._ways
+        self._carried = self._ways[0]
         self._shares = np.zeros(2, np.float32)
 
     def step(self, scores: F32, continuity: float) -> F32:

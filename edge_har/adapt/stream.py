@@ -22,8 +22,6 @@ from edge_har.signal.window import Mode, Window
 _CONFIDENT = math.log(0.7)
 _CHANGE_DISTANCE = 2.4  # a step in the embedding well beyond this is a new activity
 _REST_HOLDS = 0.5  # a gait changes its look as it goes on, but a jump from rest or a fidget ends it
-_FAMILIAR_WINDOWS = 20
-_NEAR_SOURCE = 0.02  # standard deviations
 
 
 class Stream(Adapter):
@@ -51,7 +49,6 @@ class Stream(Adapter):
         self._previous_mode = np.array([-1])
         self._normed_for: Mode | None = None
         fill(self.state(), stored)
-        self._expect_the_familiar()
         for learner in self._learners.values():
             learner.refresh()
 
@@ -61,13 +58,14 @@ class Stream(Adapter):
     def push_many(self, windows: Sequence[Window], inputs: F32, embeds: bool) -> Answers:
         """Only the learner and the smoother take the windows in turn."""
         settings, mode = self._settings, windows[0].mode
-        if settings.edtn_strength and len(windows) > 1:  # each window may change the graph for the next
-            each = [self.push_many([window], inputs[n : n + 1], embeds) for n, window in enumerate(windows)]
-            scores, embeddings, features = ([part[0] for part in parts] for parts in zip(*each, strict=True))
+        if settings.edtn_strength and len(windows) > (room := self._moments[mode].windows_to_go):
+            each = [self.push_many(windows[some], inputs[some], embeds) for some in np.s_[:room, room:]]
+            scores, embeddings, features = ([*first, *rest] for first, rest in zip(*each, strict=True))
             return Answers(np.array(scores), embeddings, features)
         if mode != self._normed_for:
             self._normed_for = mode
             self._backend.set_norm(*self._moments[mode].norm())
+        serves = embeds and not self._moments[mode].has_moved  # lessons are read at the source's statistics
         reading = self._embedder.read_many(inputs, mode)
         points, sizes = reading.embedding, np.add.reduce(reading.embedding, axis=1).tolist()
         learns = [window.trusted and math.isfinite(size) for window, size in zip(windows, sizes, strict=True)]
@@ -85,13 +83,11 @@ class Stream(Adapter):
                     adapted[row], self._continuity(windows[row], likenesses[row])
                 )
         adapted *= settings.sharpness
-        # Lessons are read at the source's statistics, so these serve only while EDTN stays near those.
-        serves = embeds and self._moments[mode].drift < _NEAR_SOURCE
         shared = reading.embedding if serves else [None] * len(windows)
         return Answers(self._novelty[mode].temper(adapted, points), shared, reading.features)
 
     def repeat(self, class_id: int, mode: Mode, windows: int) -> None:
-        self._count(class_id, windows)
+        self._class_windows[class_id] += windows
         if isinstance(learner := self._learners[mode], SupportSet):
             learner.repeat(windows)
 
@@ -131,18 +127,6 @@ class Stream(Adapter):
         return likeness + hold * (1 - likeness)
 
     def _learn_class(self, class_id: int, mode: Mode, moments: F32, row: int) -> None:
-        self._count(class_id, 1)
+        self._class_windows[class_id] += 1
         if self._settings.edtn_strength and self._moments[mode].add(class_id, moments[row]):
             self._normed_for = None
-
-    def _count(self, class_id: int, windows: int) -> None:
-        before = self._class_windows.item(class_id)
-        self._class_windows[class_id] = before + windows
-        if before < 10 * _FAMILIAR_WINDOWS:
-            self._expect_the_familiar()
-
-    def _expect_the_familiar(self) -> None:
-        """A change is more likely to lead to something that this wearer has done before."""
-        seen = np.minimum(self._class_windows, 10 * _FAMILIAR_WINDOWS) + 1
-        odds = (seen / (seen + _FAMILIAR_WINDOWS)) ** self._settings.habit
-        self._smoother.next_activity[:] = odds / odds.sum()

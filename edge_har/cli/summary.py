@@ -39,6 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     where.add_argument("--jobs", metavar="N", type=count, help="how many run at once (default: one a core)")
     where.add_argument("--cluster", metavar="ADDRESS", help="run them on this Dask scheduler's workers")
     add_flags(group, "model", "backend", "adapt")
+    twice = "learn the wearer from the whole recording first, which takes twice as long"
+    group.add_argument("--two-pass", dest="passes", action="store_const", const=2, default=1, help=twice)
     group.add_argument("--state-dir", metavar="DIR", type=Path, help="where an unfinished run's work is kept")
     add_override_arguments(parser)
 
@@ -78,7 +80,7 @@ def main(args: argparse.Namespace) -> int:
         if recordings:
             from edge_har.study.running import Study
 
-            study = Study(recordings, Settings.of(args))
+            study = Study(recordings, Settings.of(args), args.passes)
             study.run(args.jobs, args.cluster, fail)
         with Summary(wanted, are_apart, fail) as summary:
             for group in ([path] for path in paths) if are_apart else [paths]:
@@ -115,7 +117,7 @@ def _one_body(args: argparse.Namespace) -> int:
         raise EdgeHarError(error)
 
     with TemporaryDirectory() as folder, Summary(wanted, False, fail) as summary:
-        logged = log_body(tuple(map(str, sensors)), Settings.of(args), Path(folder))
+        logged = log_body(tuple(map(str, sensors)), Settings.of(args), args.passes, Path(folder))
         summary.add(" + ".join(map(str, paths)), [logged.log], logged.notes, logged.utc_offset_s)
         summary.write([])
     return 0

@@ -10,7 +10,7 @@ from edge_har.study.kept import Logged, read_logged
 from edge_har.study.worker import log_of
 
 
-def log_body(files: tuple[str, ...], settings: Settings, folder: Path) -> Logged:
+def log_body(files: tuple[str, ...], settings: Settings, passes: int, folder: Path) -> Logged:
     """`files` are NAME=PATH. The log is written into this folder."""
     with closing(Progress()) as progress:
 
@@ -18,5 +18,5 @@ def log_body(files: tuple[str, ...], settings: Settings, folder: Path) -> Logged
             if can_redraw(sys.stderr):
                 progress.show("reading", f"{len(files)} sensors, {share:.0%}", share)
 
-        (log := folder / "body.jsonl.gz").write_bytes(log_of(files, settings.given(), show))
+        (log := folder / "body.jsonl.gz").write_bytes(log_of(files, settings.given(), passes, show))
     return read_logged(log)

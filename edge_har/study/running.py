@@ -28,11 +28,11 @@ _QUIET_S = 5.0  # away from a terminal, a shorter study shows no progress
 class Study:
     """Close it once the results are written. Until then, and if a file failed, its logs are kept."""
 
-    def __init__(self, recordings: Sequence[Path], settings: Settings) -> None:
+    def __init__(self, recordings: Sequence[Path], settings: Settings, passes: int) -> None:
         given: dict[str, Any] = {name: str(value) for name, value in settings.given().items()}
         given |= {"model": str(settings.model.absolute())} if settings.model else {}
         given.pop("state_dir", None)
-        self._job = Job([], given, _own_zone())
+        self._job = Job([], given, _own_zone(), passes=passes)
         self._kept = KeptLogs(settings.state_folder / "summaries", self._job)
         self._sizes = {path: 1 + sum(part.stat().st_size for part in parts_of(path)) for path in recordings}
         self.logged = {path: found for path in recordings if (found := self._kept.find(path))}

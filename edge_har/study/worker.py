@@ -30,6 +30,7 @@ class Job(NamedTuple):
     settings: dict[str, Any]
     zone: str | None  # as TZ takes it: that of the user's machine, for times that name none
     version: str = __version__
+    passes: int = 1
 
 
 class Outcome(NamedTuple):
@@ -96,7 +97,8 @@ def serve() -> None:
         return tell(refusal=explain(error))
     for file in job.files:
         try:
-            tell(log=b64encode(log_of(file, job.settings, lambda share: tell(share=share))).decode())
+            log = log_of(file, job.settings, job.passes, lambda share: tell(share=share))
+            tell(log=b64encode(log).decode())
         except (EdgeHarError, OSError) as error:
             tell(error=text if file in (text := explain(error)) else f"{file}: {text}")
     return None
@@ -120,19 +122,28 @@ class _Watcher(Output):
 
 
 def log_of(
-    file: str | tuple[str, ...], settings: dict[str, Any], tell_share: Callable[[float], None]
+    file: str | tuple[str, ...], settings: dict[str, Any], passes: int, tell_share: Callable[[float], None]
 ) -> bytes:
+    """The log of the last pass. Each starts from what the one before it learnt about the wearer."""
+    from edge_har.adapt.state import WearerState
     from edge_har.sensors.files.body import FileBody
     from edge_har.sensors.files.source import FileSource
     from edge_har.session.opening import open_run
 
     with TemporaryDirectory() as folder:
-        log = Path(folder) / "log"
-        with open_run(None, file=file, log=log, **settings) as session:
-            source = session.source
-            assert isinstance(source, FileSource | FileBody)
-            session.add(watcher := _Watcher(lambda: tell_share(source.share_read)))
-            session.run()
+        learnt = WearerState()
+
+        def tell() -> None:
+            tell_share((done + source.share_read) / passes)
+
+        for done in range(passes):
+            with open_run(None, file=file, log=(log := Path(folder) / str(done)), **settings) as session:
+                assert isinstance(session.source, FileSource | FileBody)
+                source = session.source
+                session.recogniser.restore(learnt)
+                session.add(watcher := _Watcher(tell))
+                session.run()
+                learnt = session.recogniser.state()
         lost = f"In all, {watcher.unlabelled_s:,.0f} s gave no labels. {watcher.cause}".strip()
         notes = source.warnings + ([lost] if watcher.unlabelled_s else [])
         offset_s = source.logger.utc_offset_s if source.logger else None

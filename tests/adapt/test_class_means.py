@@ -20,6 +20,7 @@ from edge_har_export.training.fit import fit
 from edge_har_export.training.layout import manifest_for
 from edge_har_export.training.plan import Plan
 from edge_har_export.training.recipe import FIXED_MOUNTING
+from edge_har_export.training.validation import validate
 
 LABELS = {name: (name,) for name in ("downstairs", "lying", "sitting", "standing", "upstairs", "walking")}
 
@@ -59,7 +60,9 @@ def on_a_line(**settings):
     """Labels for two classes, at -6 and 6. The network leans to the first, wherever the window is."""
     one = np.ones((1, 1), np.float32)
     typical = np.float32([[[-6], [0.1]], [[6], [0.1]]])
-    source = SourceMeans(one[0], one[:0], one, np.float32([[[-6], [6]]] * 2), typical, np.float32(1.4))
+    source = SourceMeans(
+        one[0], one[:0], one, np.float32([[[-6], [6]]] * 2), typical, np.ones(2), np.float32(1.4)
+    )
     means, rng = ClassMeans(source, 16, Settings(**settings)), np.random.default_rng(0)
 
     def label_of(level, place=0, learn=True):
@@ -115,6 +118,25 @@ def test_edtn_removes_errors_when_the_gain_has_changed(model, people):
         for settings in ({}, {"edtn_strength": 1})
     )
     assert with_edtn.accuracy > without.accuracy + 2
+
+
+def test_validation_turns_edtn_on_only_where_it_helps(model, people):
+    held_out = [Source(people.only(["7", "8"]), LABELS)]
+    assert validate(model, held_out, 0, lambda: None).settings == {"edtn_strength": 1}
+    deaf = replace(model, arrays=model.arrays | {"full.means/network_weight": np.array(1e-3, np.float32)})
+    assert validate(deaf, held_out, 0, lambda: None).settings == {"edtn_strength": 0}
+
+
+def test_with_edtn_the_size_of_the_blocks_changes_nothing(model, people):
+    samples = people.only(["7"]).recordings[0].samples[:6000]
+    samples = replace(samples, values=1.4 * samples.values)
+
+    def confidences(size, strength=1):
+        recogniser = Recogniser(model, settings={"edtn_strength": strength})
+        return [p.confidence for at in range(0, 6000, size) for p in recogniser.push(samples[at : at + size])]
+
+    assert confidences(6000) == pytest.approx(confidences(25), abs=1e-4)
+    assert confidences(6000) != pytest.approx(confidences(6000, strength=0), abs=0.01)
 
 
 def test_resuming_gives_the_same_predictions_as_never_stopping(model, people):

@@ -86,13 +86,15 @@ def test_memory_does_not_grow():
 def test_edtn_follows_the_wearer_and_not_the_mix_of_activities():
     model = load_model()
     source = model.arrays["full.class_moments"]
-    offset = np.stack((0.2 * np.sqrt(model.arrays["bn_var"]), 0 * model.arrays["bn_var"]))
-    typical, unusual = (WearerMoments(model, "full", strength=1) for _ in range(2))
+    offset = np.stack((0.6 * np.sqrt(model.arrays["bn_var"]), 0 * model.arrays["bn_var"]))
+    typical, close, unusual = (WearerMoments(model, "full", strength=1) for _ in range(3))
     _, start = typical.norm()
     for _ in range(2000):
         typical.add(4, source[4])
+        close.add(4, source[4] + offset / 6)
         unusual.add(4, source[4] + offset)
     assert typical.norm()[1] == pytest.approx(start, abs=1e-5)
+    assert close.norm()[1] == pytest.approx(start, abs=1e-5)
     moved = np.abs(unusual.norm()[1] - start)
     first, *_, last = np.split(moved, np.cumsum(model.arrays["bn_sizes"])[:-1])
     assert first.mean() > 10 * last.mean() > 0

@@ -61,6 +61,16 @@ def write_log(name, *entries):
     Path(name).write_text("".join(f"{json.dumps(entry.as_record())}\n" for entry in entries))
 
 
+def test_a_second_pass_starts_from_what_the_first_learnt_and_counts_once(summary):
+    once, twice = (summary("ann.cwa", "--csv", *flags).out for flags in ([], ["--two-pass"]))
+    assert once != twice
+    minutes = []
+    for flags in ([], ["--two-pass"]):
+        summary("ann.cwa", "--days", "days.csv", *flags)
+        minutes.append(sum(float(row["wear_minutes"]) for row in rows()))
+    assert minutes[1] == pytest.approx(minutes[0], abs=0.02)
+
+
 def test_a_recording_and_the_log_of_a_run_on_it_agree(summary, capsys):
     assert main(["run", "--file", "ann.cwa", "--log", "ann.jsonl"]) == 0
     capsys.readouterr()

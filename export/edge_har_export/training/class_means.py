@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from edge_har.adapt.class_means import SourceMeans, nearness
+from edge_har.adapt.class_means import SourceMeans, ambiguity, nearness
 from edge_har.adapt.descriptors import describe
 from edge_har.adapt.state import prefixed
 from edge_har.arrays import F32, Ints
@@ -28,6 +28,7 @@ _SHRINKAGE = 0.3
 _NEW_WEARER_ERRORS = 0.08  # what either classifier loses on someone new, beyond what varied copies show
 _NETWORK_WEIGHT = 1.4  # if it errs as often as the means
 _NOVELTY = 2.5
+_LEAST_AMBIGUITY = 0.25  # what a new wearer has, however well the varied copies keep apart
 _CHUNK_WINDOWS = 128
 
 
@@ -85,18 +86,20 @@ def fit_means(
     directions = np.linalg.svd(whitened, full_matrices=False)[0][:, : classes - 1]
     projection = np.ascontiguousarray(solve_triangular(root.T, directions), np.float32)
 
-    judged, logits = described[1][:_JUDGED] @ projection, network(varied[:_JUDGED])
+    near = np.concatenate([nearness(some @ projection, means @ projection) for some in chunks(described[1])])
     own_errors, network_errors = (
         _NEW_WEARER_ERRORS + np.mean(scores.argmax(axis=1) != varied_ids[:_JUDGED])
-        for scores in (nearness(judged, means @ projection), logits)
+        for scores in (near[:_JUDGED], network(varied[:_JUDGED]))
     )
     typical = np.stack((means[1], _inverse_spreads(residuals[1], varied_ids, classes)), axis=1)
+    ambiguities = np.array(list(map(ambiguity, near, varied_ids))).reshape(-1, classes)
     return SourceMeans(
         scale,
         vectors,
         projection,
         means @ projection,
         typical,
+        np.maximum(np.quantile(ambiguities, 0.4, axis=0), _LEAST_AMBIGUITY).astype(np.float32),
         np.array(_NETWORK_WEIGHT * own_errors / network_errors, np.float32),
     )
 

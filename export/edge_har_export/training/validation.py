@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from edge_har.adapt.settings import CAUTIOUS, knowledge_of
 from edge_har.model.file import Model
+from edge_har_export.datasets.dataset import Dataset
 from edge_har_export.evaluation.methods import Options
 from edge_har_export.evaluation.protocol import outcomes
 from edge_har_export.evaluation.scores import Scores
@@ -18,12 +19,12 @@ FOR_SUPPORT_SET: list[dict[str, float]] = [
     {"edtn_strength": 0.0, "support_weight": 0.0, "own_weight": 1.3},
 ]
 FOR_CLASS_MEANS: list[dict[str, float]] = [
+    {"edtn_strength": 1.0},  # only if it helps when the sensor's gain has changed
     {"edtn_strength": 0.0},
-    {"edtn_strength": 0.0, "means_weight": 0.4},
-    {"edtn_strength": 1.0},
     {"edtn_strength": 0.0, "means_weight": 0.0, "support_weight": 0.0},
 ]
-STEPS = 1 + len(FOR_SUPPORT_SET)  # how often `validate` reports progress
+STEPS = 3 + len(FOR_CLASS_MEANS)  # how often, at most, `validate` reports progress
+_CHANGED_GAIN = 1.4
 _MARGIN = 0.3  # points by which other settings must beat the usual ones, since less is noise
 _FEW_PEOPLE_MARGIN = 2.0  # a model with class means is validated on few people, or on its own
 
@@ -42,10 +43,12 @@ def validate(
 ) -> Validation | None:
     """None if no held-out bout is long enough to score."""
 
-    def scores(method: str, settings: Mapping[str, float] | None = None) -> Scores:
+    def scores(
+        method: str, settings: Mapping[str, float] | None = None, sources: Sequence[Source] = held_out
+    ) -> Scores:
         results = [
             replace(outcome, person=source.dataset.key(outcome.person))
-            for source in held_out
+            for source in sources
             for outcome in outcomes(
                 model, source.dataset, method, Options(settings=settings, seed=seed), source.label_map
             )
@@ -61,7 +64,22 @@ def validate(
         "many wearers": (FOR_SUPPORT_SET, _MARGIN),
         "few wearers": ([CAUTIOUS], 0.0),
     }[knowledge_of(model)]
+    if candidates is FOR_CLASS_MEANS:
+        changed = [replace(source, dataset=_amplified(source.dataset)) for source in held_out]
+        on, off = (scores("stream", settings, changed).accuracy for settings in candidates[:2])
+        candidates = candidates if on > off + margin else candidates[1:]
     tried = ((scores("stream", settings), settings) for settings in candidates)
     stream, settings = max(tried, key=lambda pair: pair[0].accuracy + margin * (pair[1] is candidates[0]))
     flatters = any(person in model.manifest.trained_on for person in frozen.people)
     return Validation(list(frozen.people), flatters, frozen, stream, dict(settings))
+
+
+def _amplified(dataset: Dataset) -> Dataset:
+    return replace(
+        dataset,
+        recordings=[
+            replace(one, samples=replace(one.samples, values=one.samples.values * _CHANGED_GAIN))
+            for one in dataset.recordings
+        ],
+        windows=[replace(cut, values=cut.values * _CHANGED_GAIN) for cut in dataset.windows],
+    )
