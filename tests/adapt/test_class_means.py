@@ -120,11 +120,16 @@ def test_edtn_removes_errors_when_the_gain_has_changed(model, people):
     assert with_edtn.accuracy > without.accuracy + 2
 
 
-def test_validation_turns_edtn_on_only_where_it_helps(model, people):
-    held_out = [Source(people.only(["7", "8"]), LABELS)]
-    assert validate(model, held_out, 0, lambda: None).settings == {"edtn_strength": 1}
-    deaf = replace(model, arrays=model.arrays | {"full.means/network_weight": np.array(1e-3, np.float32)})
-    assert validate(deaf, held_out, 0, lambda: None).settings == {"edtn_strength": 0}
+def test_validation_turns_edtn_on_only_where_it_helps_and_costs_nothing(model, people):
+    def strength(model, *held_out):
+        return validate(model, [Source(people.only(held_out), LABELS)], 0, lambda: None).settings[
+            "edtn_strength"
+        ]
+
+    unheard = replace(model, arrays=model.arrays | {"full.means/network_weight": np.array(1e-3, np.float32)})
+    assert strength(model, "8") == 1
+    assert strength(unheard, "8") == 0
+    assert strength(model, "7") == 0  # who gains nothing under a new gain, and loses a point as recorded
 
 
 def test_with_edtn_the_size_of_the_blocks_changes_nothing(model, people):

@@ -19,7 +19,7 @@ from edge_har_export.training.leave_one_out import leave_one_out
 from edge_har_export.training.pipeline import train
 from edge_har_export.training.plan import Plan
 from edge_har_export.training.summary import summary
-from edge_har_export.training.validation import FOR_CLASS_MEANS
+from edge_har_export.training.validation import FOR_CLASS_MEANS, WITH_EDTN
 from edge_har_export.transfer.pipeline import transfer
 from tests.datasets import made
 
@@ -32,7 +32,7 @@ def test_a_fixed_mounting_tells_a_new_persons_postures_apart():
     manifest, checked = trained.model.manifest, trained.validation
     assert sorted([*manifest.trained_on, *checked.people]) == ["made/ann", "made/bob", "made/cy"]
     assert checked.frozen.accuracy > 95
-    assert checked.settings in FOR_CLASS_MEANS
+    assert checked.settings in [*FOR_CLASS_MEANS, WITH_EDTN]
     assert checked.settings.items() <= manifest.adaptation.items()
     assert "too high" not in summary(trained)
 

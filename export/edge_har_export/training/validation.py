@@ -15,15 +15,14 @@ from edge_har_export.training.corpus import Source
 FOR_SUPPORT_SET: list[dict[str, float]] = [
     {"edtn_strength": 0.0},
     {"edtn_strength": 0.0, "rivalry": 0.0},
-    {"edtn_strength": 0.5},
     {"edtn_strength": 0.0, "support_weight": 0.0, "own_weight": 1.3},
 ]
 FOR_CLASS_MEANS: list[dict[str, float]] = [
-    {"edtn_strength": 1.0},  # only if it helps when the sensor's gain has changed
     {"edtn_strength": 0.0},
     {"edtn_strength": 0.0, "means_weight": 0.0, "support_weight": 0.0},
 ]
-STEPS = 3 + len(FOR_CLASS_MEANS)  # how often, at most, `validate` reports progress
+WITH_EDTN = {"edtn_strength": 1.0}
+STEPS = 4 + len(FOR_CLASS_MEANS)  # how often, at most, `validate` reports progress
 _CHANGED_GAIN = 1.4
 _MARGIN = 0.3  # points by which other settings must beat the usual ones, since less is noise
 _FEW_PEOPLE_MARGIN = 2.0  # a model with class means is validated on few people, or on its own
@@ -64,12 +63,14 @@ def validate(
         "many wearers": (FOR_SUPPORT_SET, _MARGIN),
         "few wearers": ([CAUTIOUS], 0.0),
     }[knowledge_of(model)]
-    if candidates is FOR_CLASS_MEANS:
-        changed = [replace(source, dataset=_amplified(source.dataset)) for source in held_out]
-        on, off = (scores("stream", settings, changed).accuracy for settings in candidates[:2])
-        candidates = candidates if on > off + margin else candidates[1:]
     tried = ((scores("stream", settings), settings) for settings in candidates)
     stream, settings = max(tried, key=lambda pair: pair[0].accuracy + margin * (pair[1] is candidates[0]))
+    # With any orientation a class has many forms, and EDTN takes the wearer's form for a change of sensor.
+    if settings is FOR_CLASS_MEANS[0] and model.manifest.front_end == "raw":
+        changed = [replace(source, dataset=_amplified(source.dataset)) for source in held_out]
+        on, off = (scores("stream", one, changed).accuracy for one in (WITH_EDTN, settings))
+        if on > off + margin and (as_is := scores("stream", WITH_EDTN)).accuracy > stream.accuracy - _MARGIN:
+            stream, settings = as_is, WITH_EDTN
     flatters = any(person in model.manifest.trained_on for person in frozen.people)
     return Validation(list(frozen.people), flatters, frozen, stream, dict(settings))
 
