@@ -10,6 +10,7 @@ from benchmarks.accuracy.body import five_sensors_cost, five_streams, together
 from benchmarks.accuracy.everyday import everyday, not_gaits, walks
 from benchmarks.accuracy.gestures import gestures
 from benchmarks.accuracy.measures import postures, rises, steps
+from benchmarks.accuracy.new_gain import new_gain
 from benchmarks.accuracy.novelty import novelty, own_novelty
 from benchmarks.accuracy.real_life import real_life
 from benchmarks.accuracy.repetitions import repetitions
@@ -34,6 +35,7 @@ PARTS: dict[str, Callable[[Model, People], Table]] = {
     "headline": headline,
     "sensors": lambda model, people: sensors(model, PROGRESS if people is FINAL else people.waist),
     "ablation": ablation,
+    "new-gain": new_gain,
     "real-life": real_life,
     "novelty": novelty,
     "own-novelty": own_novelty,

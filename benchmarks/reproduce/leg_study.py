@@ -1,4 +1,4 @@
-"""One DSADS leg sensor and one source person: where EDTN helps, and what `transfer` gains."""
+"""One DSADS leg sensor and one source person: a sensor that has changed, and what `transfer` gains."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -29,7 +29,6 @@ CHANGES = {
     "As trained": (RIGHT_LEG, np.eye(6)),
     "Gain 0.7": (RIGHT_LEG, 0.7 * np.eye(6)),
     "Gain 1.4": (RIGHT_LEG, 1.4 * np.eye(6)),
-    "Gain 2": (RIGHT_LEG, 2 * np.eye(6)),  # as when its range is taken for twice what it is
     "Turned by 35°": (RIGHT_LEG, _TURN),
     "On the other leg": (LEFT_LEG, np.eye(6)),
 }
