@@ -10,7 +10,7 @@ _PRIOR_WINDOWS = 4  # a class of this many windows counts half
 _UNSEEN_WEIGHT = 0.1  # of no change at all, for the share of classes that the wearer has not shown
 _MEMORY_WINDOWS = 100
 _EVERY_WINDOWS = 8  # the statistics are set this often, so that so many windows can go through at once
-_WEARERS_DIFFER = 0.11  # standard deviations; following a smaller shift costs as often as it gains
+_WEARERS_DIFFER = 0.22  # standard deviations; following a smaller shift costs as often as it gains
 
 
 def depth_ratios(layers: int, first: float = 0.1, last: float = 0.99) -> F64:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from edge_har.errors import EdgeHarError
-from edge_har.events import LONGEST_PAUSE_S, WORKING_STATES, End, Event, Motion, Prediction, State, Status
-from edge_har.fusion.motion import MOVING_MPS2
+from edge_har.events import LONGEST_PAUSE_S, WORKING_STATES, End, Event, Prediction, State, Status
+from edge_har.fusion.motion import Motions
 from edge_har.recogniser import Recogniser
 from edge_har.signal.body import why_lacking
 from edge_har.signal.samples import ACC, NO_SAMPLES, Samples
@@ -48,8 +48,7 @@ class Activity:
         self._pause_s = max(LONGEST_PAUSE_S, 1.5 * self._hop_s)
         has_motion = manifest.hop_samples <= manifest.window_samples and set(ACC) <= set(manifest.channels)
         columns = [manifest.channels.index(name) for name in ACC] if has_motion else None
-        self._acc = slice(len(ACC)) if columns == [0, 1, 2] else columns  # a slice copies nothing
-        self._hop_samples, self._motion_s = manifest.hop_samples, -math.inf
+        self._motions = Motions(manifest, None if columns == [0, 1, 2] else columns) if columns else None
         self._health = Health()
         self._has_labelled = False
         self._previous = self._samples = NO_SAMPLES
@@ -117,17 +116,10 @@ class Activity:
 
     def _with_motion(self, predictions: list[Prediction]) -> list[Event]:
         """The windows are resampled already, so later analysers get those and need not do it again."""
-        events: list[Event] = [*predictions]
-        if not predictions or self._acc is None:
-            return events
-        roles, size, acc, latest_s = self._recogniser.roles, self._hop_samples, self._acc, self._motion_s
-        for one, window in zip(predictions, self._recogniser.windows, strict=True):
-            follows_gap, latest_s = not 0 < one.t_s - latest_s < 1.5 * self._hop_s, one.t_s
-            new = window.in_time[0 if follows_gap else -size :, acc]
-            role, moves = roles.get(one.label), window.hop_spread_mps2 > MOVING_MPS2
-            events.append(Motion(latest_s, one.unix_s, one, role, new, window.up, moves, follows_gap))
-        self._motion_s = latest_s
-        return events
+        if not predictions or self._motions is None:
+            return [*predictions]
+        roles, pairs = self._recogniser.roles, zip(predictions, self._recogniser.windows, strict=True)
+        return [*predictions, *(self._motions.of(one, window, roles.get(one.label)) for one, window in pairs)]
 
     def _window(self, t_s: float, quality: Quality) -> list[Status]:
         statuses = self._check(t_s, by_clock=False)

@@ -1,4 +1,4 @@
-"""One sensor's `Motion`, where the activity's analyser gives only that of the sensor that leads, or none."""
+"""One sensor's `Motion`, from the windows of its predictions."""
 
 import math
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ MOVING_MPS2 = 0.15  # the standard deviation of a hop; a sensor's noise and brea
 
 class Motions:
     def __init__(self, manifest: Manifest, columns: Sequence[int] | None = None) -> None:
-        """`columns` are the sensor's acceleration, in the windows of a model that has several."""
+        """`columns` are the sensor's acceleration, where that is not the first three."""
         self._hop_samples, self._hop_s = manifest.hop_samples, manifest.hop_samples / manifest.rate_hz
         self._columns, self._last_s = columns, -math.inf
 

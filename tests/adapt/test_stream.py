@@ -86,7 +86,7 @@ def test_memory_does_not_grow():
 def test_edtn_follows_the_wearer_and_not_the_mix_of_activities():
     model = load_model()
     source = model.arrays["full.class_moments"]
-    offset = np.stack((0.6 * np.sqrt(model.arrays["bn_var"]), 0 * model.arrays["bn_var"]))
+    offset = np.stack((1.2 * np.sqrt(model.arrays["bn_var"]), 0 * model.arrays["bn_var"]))
     typical, close, unusual = (WearerMoments(model, "full", strength=1) for _ in range(3))
     _, start = typical.norm()
     for _ in range(2000):

@@ -61,4 +61,5 @@ def test_only_clear_changes_show_a_gain():
 
     assert shown(4, 0.5)
     assert not shown(1.5)
+    assert not shown(4, *[0.5] * 9)
     assert not shown(4, -4)

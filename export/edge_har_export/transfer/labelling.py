@@ -24,7 +24,7 @@ ROOM = 1.15  # a class is crowded above this multiple of the usual size
 MAX_PENALTY_NATS = 4.0
 MAX_SHARED_LINKS = 0.1
 OVERRULING_NATS = 3.0  # below this margin a guess is too often wrong where the network is right
-LEAST_GAIN = 0.01  # as a share of the windows
+LEAST_GAIN, LEAST_GAIN_WINDOWS = 0.01, 5  # the first as a share of them all
 
 
 class Guesses(NamedTuple):
@@ -35,7 +35,8 @@ class Guesses(NamedTuple):
         """With no labels, only a change with clear evidence counts. Narrow ones are as often wrong."""
         rows = np.arange(len(before))
         gains = self.evidence[rows, after] - self.evidence[rows, before]
-        return bool(np.mean(gains > OVERRULING_NATS) - np.mean(gains < -OVERRULING_NATS) > LEAST_GAIN)
+        clear = np.sum(gains > OVERRULING_NATS) - np.sum(gains < -OVERRULING_NATS)
+        return bool(clear > LEAST_GAIN * len(gains) and clear >= LEAST_GAIN_WINDOWS)
 
 
 def likeness(windows: F32, source: SourceMeans) -> F32:
