@@ -35,7 +35,7 @@ class Guesses(NamedTuple):
         """With no labels, only a change with clear evidence counts. Narrow ones are as often wrong."""
         rows = np.arange(len(before))
         gains = self.evidence[rows, after] - self.evidence[rows, before]
-        clear = np.sum(gains > OVERRULING_NATS) - np.sum(gains < -OVERRULING_NATS)
+        clear = np.count_nonzero(gains > OVERRULING_NATS) - np.count_nonzero(gains < -OVERRULING_NATS)
         return bool(clear > LEAST_GAIN * len(gains) and clear >= LEAST_GAIN_WINDOWS)
 
 
