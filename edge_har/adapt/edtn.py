@@ -64,6 +64,7 @@ class WearerMoments:
 
     def __init__(self, model: Model, mode: Mode, strength: float) -> None:
         self._arrays = arrays = model.arrays
+        self._strength = strength
         self._edtn = Edtn(model, 1 - strength * (1 - depth_ratios(len(arrays["bn_sizes"]))))
         self._class_moments: F32 = arrays[f"{mode}.class_moments"]
         self._shares: F32 = arrays["class_shares"]
@@ -80,7 +81,7 @@ class WearerMoments:
 
     @property
     def has_moved(self) -> bool:
-        return bool(self._applied[0].any())
+        return bool(self._strength and self._applied[0].any())
 
     @property
     def windows_to_go(self) -> int:

@@ -72,7 +72,7 @@ class Stream(Adapter):
         likenesses = self._likenesses(points, windows, learns) if self._smooths else []
         learner, given = self._learners[mode], [points]
         if source := self._sources[mode]:
-            points = np.concatenate([source.describe(one[None]).joined() for one in inputs])
+            points = source.describe(inputs).joined()
             given = [points, reading.embedding]
         adapted = np.array(list(map(learner.scores, *given, reading.log_probabilities, learns)))
         for row, logs in compress(enumerate(log_softmax(adapted).tolist()), learns):
