@@ -36,7 +36,8 @@ def with_class_means(model: Model, windows: F32, label_ids: Ints, seed: int = 0)
     """`windows` are in the sensor's frame. If they lack a class or cannot be described, nothing is added."""
     manifest, classes = model.manifest, len(model.manifest.labels)
     _, samples, channels = windows.shape
-    if len(set(label_ids.tolist())) < classes or samples < FEWEST_SAMPLES or channels > MOST_CHANNELS:
+    lacks_a_class = len(set(label_ids.tolist())) < max(classes, 2)
+    if lacks_a_class or samples < FEWEST_SAMPLES or channels > MOST_CHANNELS:
         return model
     backend, arrays = open_backend(model), dict(model.arrays)
 
