@@ -112,10 +112,12 @@ class Novelty:
         typical = self._typical.take(best, axis=0)
         z_scores = (points - typical[:, 0]) * typical[:, 1]
         for row, total in enumerate(np.add.reduce(z_scores * z_scores, axis=1).tolist()):
+            if exempt[row]:
+                continue
             if self._source:
                 total *= self._source.ambiguity(points[row], best.item(row))
             excess = (total / points.shape[1] - _USUAL) / (_UNHEARD_OF - _USUAL)
-            if excess > 0 and not exempt[row]:
+            if excess > 0:
                 doubt = _MOST_DOUBT * min(excess, 1)
                 scores[row] = np.log(softmax(scores[row]) * (1 - doubt) + doubt / scores.shape[1])
         return scores

@@ -17,7 +17,7 @@ from edge_har.signal.frontend import FRONT_ENDS
 from edge_har.signal.window import Mode
 from edge_har_export.baselines.adaptable import frozen
 from edge_har_export.graph.rebuilt import Rebuilt
-from edge_har_export.training.class_means import fit_means
+from edge_har_export.training.class_means import chunks, fit_means
 from edge_har_export.training.corpus import Corpus
 from edge_har_export.training.fit import set_cross_entropy
 from edge_har_export.training.recipe import RECIPES
@@ -61,7 +61,8 @@ def guess(
     alike = likeness(FRONT_ENDS[manifest.front_end](windows[..., :width]), source)
     spread = np.sqrt(np.mean([alike[ids == one].var(axis=0).sum() for one in range(len(present))]) + 1e-9)
     mode: Mode = "full" if width == len(manifest.channels) else "no_gyro"
-    embeddings = Embedder(start, open_backend(start)).read_many(target.inputs, mode).embedding
+    embedder = Embedder(start, open_backend(start))
+    embeddings = np.concatenate([embedder.read_many(some, mode).embedding for some in chunks(target.inputs)])
     places = np.hstack((likeness(target.inputs, source) / spread, embeddings))
     return guess_labels(logits_of(network, target.inputs), target.inputs, places, source, amounts, others)
 
